@@ -1,0 +1,6 @@
+name: tenon-lint
+channels:
+  - conda-forge
+dependencies:
+  - clang-tools 22.*
+  - ruff
