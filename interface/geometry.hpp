@@ -1,0 +1,35 @@
+#pragma once
+
+#include "interface/dims.hpp"
+#include "tenon/attributes.hpp"
+
+// What the attributes of spec ops say about axes and windows.
+namespace tenon {
+
+/// The order that shows a tensor in the op's `data_format` as [batch, space..., channels].
+Dims channels_last_order(const Attributes& attributes, int64_t rank);
+/// The order that shows weights in the op's `weights_format` as XIO, or as XOI if it is transposed.
+Dims kernel_first_order(const Attributes& attributes, int64_t rank);
+/// The shape that lays a vector of `channels` along the channel axis of a tensor of `rank`.
+Dims channel_shape(const Attributes& attributes, int64_t rank, int64_t channels);
+
+/// A window sliding over the spatial axes, with automatic padding and rounding worked out.
+struct Window {
+  Dims kernel;
+  Dims strides;
+  Dims dilations;  ///< 1 means dense.
+  Dims pads_begin;
+  Dims pads_end;
+  Dims output;  ///< The number of positions. With ceil rounding the last may overhang `pads_end`.
+
+  int64_t reach(size_t axis) const { return ((kernel[axis] - 1) * dilations[axis]) + 1; }
+};
+
+Window window_of(const Attributes& attributes, const Dims& space, const Dims& kernel);
+
+/// StaticTranspose's `order`, checked and with no negative entries.
+Dims transpose_order(const Attributes& attributes, int64_t rank);
+/// A reduction's `axes`, checked, positive and ascending.
+Dims reduced_axes(const Attributes& attributes, int64_t rank);
+
+}  // namespace tenon
