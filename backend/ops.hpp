@@ -1,0 +1,165 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "backend/program.hpp"
+#include "interface/geometry.hpp"
+#include "tenon/op.hpp"
+
+// The operations of the IR. Images are [batch, space..., channels] whatever their strides.
+// An op with a `post` program passes its result through it; inputs past its `operands` are for
+// that program, and a bias is simply its first step.
+namespace tenon::ir {
+
+/// One field of an op. Printing, parsing, dumps, hashing and equality all follow from these.
+struct Field {
+  std::string_view name;
+  std::variant<bool*, int64_t*, float*, std::string*, Dims*, std::vector<float>*, Program*> value;
+};
+using Fields = std::vector<Field>;
+
+/// An op as the framework gave it. None is left after lowering.
+struct Spec {
+  OpKind kind = OpKind::Wildcard;
+  Attributes attributes = {};
+
+  static constexpr std::string_view name = "spec";
+  static Fields fields() { return {}; }
+};
+
+/// Runs a program over the broadcast of its inputs and outputs. An output that comes from
+/// reductions may have extent 1 on `axis`.
+struct Eltwise {
+  Program steps;
+  int64_t axis = 0;  ///< Counted from the end; 0 if all steps are pointwise.
+
+  static constexpr std::string_view name = "eltwise";
+  Fields fields() { return {{"steps", &steps}, {"axis", &axis}}; }
+};
+
+/// [batch..., M, K] times [batch..., K, N]. Batch axes broadcast.
+struct Matmul {
+  Program post = {};
+
+  static constexpr std::string_view name = "matmul";
+  static constexpr size_t operands = 2;
+  Fields fields() { return {{"post", &post}}; }
+};
+
+/// How a window moves over an image. The output's shape says how many places it takes.
+struct Sliding {
+  Dims strides;
+  Dims dilations;  ///< 1 means dense.
+  Dims pads_begin;
+  Dims pads_end;
+
+  static Sliding of(const Window& window) {
+    return {window.strides, window.dilations, window.pads_begin, window.pads_end};
+  }
+  Fields with(const Fields& others);
+};
+
+/// An image, and weights [kernel..., input channels of one group, all output channels].
+struct Convolution {
+  Sliding window;
+  int64_t groups = 1;
+  Program post = {};
+
+  static constexpr std::string_view name = "convolution";
+  static constexpr size_t operands = 2;
+  Fields fields() { return window.with({{"groups", &groups}, {"post", &post}}); }
+};
+
+/// The largest element of each window, or the average.
+struct Pool {
+  Sliding window;
+  Dims kernel;
+  bool average = false;
+  bool count_padding = false;
+  Program post = {};
+
+  static constexpr std::string_view name = "pool";
+  static constexpr size_t operands = 1;
+  Fields fields() {
+    return window.with({{"kernel", &kernel},
+                        {"average", &average},
+                        {"count_padding", &count_padding},
+                        {"post", &post}});
+  }
+};
+
+/// The mean and the variance, each [batch, groups], of [batch, positions, channels].
+struct Moments {
+  static constexpr std::string_view name = "moments";
+  static Fields fields() { return {}; }
+};
+
+struct Concat {
+  int64_t axis = 0;
+
+  static constexpr std::string_view name = "concat";
+  Fields fields() { return {{"axis", &axis}}; }
+};
+
+/// A constant that came from an attribute, in row-major order.
+struct Literal {
+  std::vector<float> values;
+
+  static constexpr std::string_view name = "literal";
+  Fields fields() { return {{"values", &values}}; }
+};
+
+/// The same values, in a form that only the kernel which asked for it can read.
+struct Pack {
+  std::string recipe;
+
+  static constexpr std::string_view name = "pack";
+  Fields fields() { return {{"recipe", &recipe}}; }
+};
+
+// Views share their input's memory, and never run.
+
+/// Axis i of the output is axis order[i] of the input.
+struct Permute {
+  Dims order;
+
+  static constexpr std::string_view name = "permute";
+  Fields fields() { return {{"order", &order}}; }
+};
+
+struct Reshape {
+  static constexpr std::string_view name = "reshape";
+  static Fields fields() { return {}; }
+};
+
+/// As much of `axis` as the output holds, from `start` on.
+struct Slice {
+  int64_t axis = 0;
+  int64_t start = 0;
+
+  static constexpr std::string_view name = "slice";
+  Fields fields() { return {{"axis", &axis}, {"start", &start}}; }
+};
+
+using Operation = std::variant<Spec, Eltwise, Matmul, Convolution, Pool, Moments, Concat, Literal,
+                               Pack, Permute, Reshape, Slice>;
+
+/// A spec op goes by its kind, such as `MatMul`; an internal op by its own name, such as `matmul`.
+std::string_view name_of(const Operation& op);
+/// The op of that name, with default fields.
+std::optional<Operation> operation_named(std::string_view name);
+Fields fields_of(Operation& op);
+
+bool is_view(const Operation& op);
+/// Null if the op takes no epilogue.
+const Program* epilogue_of(const Operation& op);
+Program* epilogue_of(Operation& op);
+/// How many inputs an op that takes an epilogue has without it.
+size_t operand_count(const Operation& op);
+/// An Eltwise that only copies, or converts, its one input.
+Eltwise copy_op();
+
+}  // namespace tenon::ir

@@ -1,0 +1,243 @@
+#include "backend/verifier.hpp"
+
+#include <utility>
+
+#include "backend/text_form.hpp"
+#include "backend/views.hpp"
+#include "interface/schema.hpp"
+#include "interface/text.hpp"
+
+namespace tenon::ir {
+namespace {
+
+void require(bool holds, std::string_view what) {
+  if (!holds) fail(Status::invalid_graph, "expected ", what);
+}
+
+class NodeVerifier {
+ public:
+  NodeVerifier(const Graph& graph, const Node& node) : graph_(graph), node_(node) {}
+
+  void operator()(const Spec& spec) const {
+    Op op(node_.origins.empty() ? 0 : node_.origins[0], spec.kind, {}, {}, spec.attributes);
+    Shapes shapes;
+    for (const ValueId id : node_.inputs) {
+      op.inputs.push_back({0, graph_.value(id).type});
+      shapes.push_back(graph_.value(id).shape);
+    }
+    for (const ValueId id : node_.outputs) op.outputs.push_back({0, graph_.value(id).type});
+    require(schema_of(spec.kind).infer != nullptr, "an op that Tenon runs");
+    shapes = infer_output_shapes(validated(op), shapes);
+    for (size_t i = 0; i < shapes.size(); ++i)
+      require(out(i) == shapes[i], cat("shape ", shapes[i]));
+  }
+
+  void operator()(const Eltwise& op) const {
+    const Dims domain = graph_.domain_of(node_);
+    check_program(op.steps, 0, rank_of(domain));
+    require(!op.steps.reads(Operand::Kind::head), "no head outside an epilogue");
+    require(!node_.outputs.empty() && op.steps.results.size() == node_.outputs.size(),
+            "one result for each output");
+    require(op.steps.is_pointwise() ? op.axis == 0 : op.axis < 0 && op.axis >= -rank_of(domain),
+            "an axis, counted from the end, exactly if there are steps along one");
+    Dims line = domain;
+    if (op.axis != 0) line.end()[op.axis] = 1;
+    for (size_t i = 0; i < node_.outputs.size(); ++i)
+      require(out(i) == domain || out(i) == line, cat("outputs of shape ", domain));
+  }
+
+  void operator()(const Matmul& op) const {
+    check_epilogue(op.post);
+    require(in(0).size() >= 2 && in(1).size() >= 2 && in(0).back() == in(1).end()[-2],
+            "[..., M, K] and [..., K, N]");
+    const std::optional<Dims> batch = broadcast(slice(in(0), 0, -2), slice(in(1), 0, -2));
+    require(batch && out() == joined(*batch, {in(0).end()[-2], in(1).back()}),
+            "a result [..., M, N]");
+  }
+
+  void operator()(const Convolution& op) const {
+    check_epilogue(op.post);
+    require(in(1).size() == in(0).size() && in(1).size() > 2, "weights of the image's rank");
+    check_window(op.window, slice(in(1), 0, -2));
+    require(op.groups > 0 && in(0).back() % op.groups == 0 &&
+                in(0).back() / op.groups == in(1).end()[-2] && in(1).back() % op.groups == 0 &&
+                out().back() == in(1).back(),
+            "channels that fit the weights and groups");
+  }
+
+  void operator()(const Pool& op) const {
+    check_epilogue(op.post);
+    check_window(op.window, op.kernel);
+    require(out().back() == in(0).back(), "the input's channels");
+  }
+
+  void operator()(const Moments& /*op*/) const {
+    check_arity(1, 2);
+    require(in(0).size() == 3 && out().size() == 2 && out(1) == out() && out()[0] == in(0)[0] &&
+                out()[1] > 0 && in(0)[2] % out()[1] == 0,
+            "[batch, positions, channels] to give two of [batch, groups]");
+  }
+
+  void operator()(const Concat& op) const {
+    require(node_.outputs.size() == 1 && op.axis >= 0 && op.axis < rank_of(out()),
+            "an axis of its one result");
+    int64_t total = 0;
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      require(same_but_for(op.axis, in(i), out()), "inputs that differ only on the axis");
+      total += in(i)[op.axis];
+    }
+    require(total == out()[op.axis], "a result as long as the inputs together");
+  }
+
+  void operator()(const Literal& op) const {
+    check_arity(0, 1);
+    require(std::cmp_equal(op.values.size(), element_count(out())), "one value for each element");
+  }
+
+  void operator()(const Pack& /*op*/) const {
+    check_arity(1, 1);
+    require(out() == in(0), "the input's shape");
+  }
+
+  void operator()(const Permute& op) const {
+    check_view();
+    require(std::ranges::is_permutation(op.order, identity_order(rank_of(in(0)))) &&
+                out() == permuted(in(0), op.order),
+            "the input's axes in the given order");
+  }
+
+  void operator()(const Reshape& /*op*/) const {
+    check_view();
+    require(element_count(out()) == element_count(in(0)), "as many elements as the input");
+  }
+
+  void operator()(const Slice& op) const {
+    check_view();
+    require(op.axis >= 0 && op.axis < rank_of(out()) && same_but_for(op.axis, in(0), out()) &&
+                op.start >= 0 && op.start <= in(0)[op.axis] - out()[op.axis],
+            "a part of the input");
+  }
+
+ private:
+  const Dims& in(size_t index) const { return graph_.input_of(node_, index).shape; }
+  const Dims& out(size_t index = 0) const { return graph_.output_of(node_, index).shape; }
+
+  static bool same_but_for(int64_t axis, Dims a, const Dims& b) {
+    if (a.size() == b.size()) a[axis] = b[axis];
+    return a == b;
+  }
+
+  void check_arity(size_t inputs, size_t outputs) const {
+    require(node_.inputs.size() == inputs && node_.outputs.size() == outputs,
+            cat(inputs, " inputs and ", outputs, " outputs"));
+  }
+
+  void check_view() const {
+    check_arity(1, 1);
+    require(graph_.output_of(node_).type == graph_.input_of(node_, 0).type, "the input's type");
+  }
+
+  void check_window(const Sliding& window, const Dims& kernel) const {
+    require(!kernel.empty() && kernel.size() + 2 == in(0).size() && out().size() == in(0).size() &&
+                out()[0] == in(0)[0],
+            "images [batch, space..., channels]");
+    for (const Dims* list : {&kernel, &window.strides, &window.dilations})
+      require(list->size() == kernel.size() && std::ranges::min(*list) > 0,
+              "a positive kernel, stride and dilation for each axis");
+    for (const Dims* list : {&window.pads_begin, &window.pads_end})
+      require(list->size() == kernel.size() && std::ranges::min(*list) >= 0,
+              "padding for each axis");
+  }
+
+  void check_epilogue(const Program& post) const {
+    const size_t operands = operand_count(node_.op);
+    require(node_.inputs.size() >= operands && node_.outputs.size() == 1,
+            cat(operands, " operands and one output"));
+    check_program(post, operands, rank_of(out()));
+    require(
+        post.is_pointwise() &&
+            (post.empty() || post.results == std::vector{static_cast<int>(post.steps.size()) - 1}),
+        "an epilogue of pointwise steps, whose last is the result");
+    for (size_t i = operands; i < node_.inputs.size(); ++i)
+      require(broadcasts_to(in(i), out()), "the epilogue's inputs to broadcast to the result");
+  }
+
+  void check_program(const Program& program, size_t first_input, int64_t rank) const {
+    using enum Operand::Kind;
+    const auto within = [](int index, auto begin, auto end) {
+      return std::cmp_greater_equal(index, begin) && std::cmp_less(index, end);
+    };
+    for (size_t i = 0; i < program.steps.size(); ++i) {
+      for (const Operand operand : program.steps[i].operands()) {
+        require(operand.kind != step || within(operand.index, 0, i),
+                "steps to use only earlier ones");
+        require(operand.kind != input || within(operand.index, first_input, node_.inputs.size()),
+                "steps to use inputs that are theirs");
+        require(operand.kind != coordinate || within(operand.index, -rank, 0),
+                "coordinates of axes counted from the end");
+      }
+    }
+    for (const int result : program.results)
+      require(within(result, 0, program.steps.size()), "results to be steps");
+  }
+
+  const Graph& graph_;
+  const Node& node_;
+};
+
+void verify_edges(const Graph& graph, NodeId id) {
+  const Node& node = graph.node(id);
+  require(!node.erased, "no use of an erased node");
+  for (const ValueId input : node.inputs)
+    require(graph.value(input).users.contains(id), "its inputs to list it as a user");
+  for (const ValueId output : node.outputs)
+    require(graph.value(output).producer == id, "its outputs to name it as producer");
+}
+
+void verify_layout(const Graph& graph, const Node& node) {
+  if (node.as<Pack>() != nullptr) return;
+  for (const ValueId id : node.outputs) {
+    const Value& value = graph.value(id);
+    require(value.strides && value.strides->size() == value.shape.size(), "a stride for each axis");
+    const std::optional<Dims> viewed =
+        is_view(node.op) ? strides_through(graph, node, *graph.input_of(node, 0).strides)
+                         : std::nullopt;
+    if (is_view(node.op))
+      require(viewed && same_strides(value.shape, *viewed, *value.strides),
+              "strides that follow from the input's");
+    else
+      require(!may_overlap(value.shape, *value.strides), "strides without overlap");
+  }
+}
+
+void verify_output_layouts(const Graph& graph) {
+  std::set<ValueId> claimed;
+  for (const Port& port : graph.outputs()) {
+    const Value& value = graph.value(port.value);
+    const ValueId storage = graph.storage_of(port.value);
+    require(graph.value(storage).producer != no_node && covers_storage(graph, port.value) &&
+                claimed.insert(storage).second,
+            cat("output ", port.id, " to have memory of its own"));
+    require(!port.strides || same_strides(value.shape, *port.strides, *value.strides),
+            cat("output ", port.id, " to have the strides asked for"));
+  }
+}
+
+}  // namespace
+
+void verify(const Graph& graph, Stage stage) {
+  for (const NodeId id : graph.schedule()) {
+    const Node& node = graph.node(id);
+    with_context([&] { return print_node(graph, id); },
+                 [&] {
+                   verify_edges(graph, id);
+                   require(stage < Stage::lowered || node.as<Spec>() == nullptr,
+                           "no spec op after lowering");
+                   std::visit(NodeVerifier(graph, node), node.op);
+                   if (stage >= Stage::laid_out) verify_layout(graph, node);
+                 });
+  }
+  if (stage >= Stage::laid_out) verify_output_layouts(graph);
+}
+
+}  // namespace tenon::ir
