@@ -1,0 +1,1 @@
+tenon_folder(patterns PUBLIC tenon_backend)
