@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kernels/problem.hpp"
+
+// Kernels that run on oneDNN's primitives.
+namespace tenon::kernels::onednn {
+
+Offer convolution(const Problem& problem);
+Offer matmul(const Problem& problem);
+Offer reorder(const Problem& problem);
+
+}  // namespace tenon::kernels::onednn

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "tenon/logical_tensor.hpp"
+#include "tenon/options.hpp"
+
+// What this CPU can do, within the cap that ONEDNN_MAX_CPU_ISA sets.
+namespace tenon::kernels {
+
+Isa best_isa();
+/// Whether matrix products in a float type run at least as fast as they would in f32.
+bool multiplies_fast(DataType type, Isa isa);
+
+}  // namespace tenon::kernels

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "backend/ops.hpp"
+#include "kernels/reference/array.hpp"
+
+// The loops that the references of spec ops and of internal ops share.
+namespace tenon::reference {
+
+Array reshape(Array array, Dims shape);
+Array permute(const Array& array, const Dims& order);
+Array expand(const Array& array, const Dims& shape);
+Array slice(const Array& array, int64_t axis, int64_t start, int64_t extent);
+Array concat(const Arrays& parts, int64_t axis);
+/// Each position's coordinate on `axis`.
+Array coordinates(const Dims& shape, int64_t axis);
+
+/// `function` of each element.
+Array map(Array array, const std::function<double(double)>& function);
+/// `function` of each pair of elements, with broadcasting.
+Array map(const Array& a, const Array& b, const std::function<double(double, double)>& function);
+/// A pointwise function of one, two or three numbers.
+double compute(ir::Fn fn, double a, double b = 0, double c = 0);
+/// The same on arrays, with broadcasting.
+Array compute(ir::Fn fn, const Arrays& operands);
+/// A reduction over `axes`, which keep extent 1, or a softmax over them.
+Array along(ir::Fn fn, const Array& array, const Dims& axes);
+
+struct Moments {
+  Array mean;
+  Array variance;
+};
+Moments moments(const Array& array, const Dims& axes);
+
+/// [batch..., M, K] times [batch..., K, N].
+Array matmul(const Array& a, const Array& b);
+/// Takes the layouts of ir::Convolution, and the spatial extents of the result.
+Array convolve(const Array& image, const Array& weights, const ir::Sliding& window, int64_t groups,
+               const Dims& space);
+Array pool(const Array& image, const ir::Pool& op, const Dims& space);
+
+}  // namespace tenon::reference

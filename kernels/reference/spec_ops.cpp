@@ -1,0 +1,246 @@
+#include "kernels/reference/spec_ops.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "interface/geometry.hpp"
+#include "kernels/reference/loops.hpp"
+
+namespace tenon::reference {
+namespace {
+
+using ir::Fn;
+using Results = std::vector<Array>;
+using Call = const SpecCall&;
+
+template <Fn fn>
+Results plain(Call op) {
+  return {compute(fn, op.inputs)};
+}
+
+Results each(Call op, const std::function<double(double)>& function) {
+  return {map(op[0], function)};
+}
+
+template <Fn fn>
+Results with_alpha(Call op) {
+  return each(op, [alpha = op[attr::alpha]](double x) { return compute(fn, x, alpha); });
+}
+
+Results clamp(Call op) {
+  return each(op, [low = op[attr::min], high = op[attr::max]](double x) {
+    return compute(Fn::clamp, x, low, high);
+  });
+}
+
+Results gelu(Call op) {
+  return op[attr::mode] == "gelu_erf" ? plain<Fn::gelu_erf>(op) : plain<Fn::gelu_tanh>(op);
+}
+
+Results hard_sigmoid(Call op) {
+  return each(op, [alpha = op[attr::alpha], beta = op[attr::beta]](double x) {
+    return compute(Fn::clamp, (alpha * x) + beta, 0, 1);
+  });
+}
+
+Results power(Call op) {
+  return each(op, [beta = op[attr::beta]](double x) { return std::pow(x, beta); });
+}
+Results reciprocal(Call op) {
+  return each(op, [](double x) { return 1 / x; });
+}
+Results soft_plus(Call op) {
+  return each(op,
+              [beta = op[attr::beta]](double x) { return compute(Fn::softplus, beta * x) / beta; });
+}
+Results squared_difference(Call op) {
+  return {map(op[0], op[1], [](double a, double b) { return (a - b) * (a - b); })};
+}
+Results gen_index(Call op) { return {coordinates(op.shape(), op[attr::axis])}; }
+
+Array on_channels(Call op, size_t input) {
+  return reshape(op[input], channel_shape(op.attributes, op[0].rank(), op[input].size()));
+}
+
+Array plus(const Array& a, const Array& b) { return compute(Fn::add, {a, b}); }
+Array times(const Array& a, const Array& b) { return compute(Fn::mul, {a, b}); }
+
+Results bias_add(Call op) { return {plus(op[0], on_channels(op, 1))}; }
+
+Results mat_mul(Call op) {
+  const auto as_matrix = [](const Array& operand, bool transpose, const Dims& if_vector) {
+    const int64_t rank = operand.rank();
+    if (rank == 1) return reshape(operand, if_vector);
+    return transpose ? permute(operand, moving_axis(rank, rank - 1, rank - 2)) : operand;
+  };
+  Array product = reshape(matmul(as_matrix(op[0], op[attr::transpose_a], {1, op[0].size()}),
+                                 as_matrix(op[1], op[attr::transpose_b], {op[1].size(), 1})),
+                          op.shape());
+  return {op.inputs.size() > 2 ? reshape(plus(product, op[2]), op.shape()) : std::move(product)};
+}
+
+Results convolution(Call op) {
+  const Dims order = channels_last_order(op.attributes, op[0].rank());
+  const Array image = permute(op[0], order);
+  const Array weights = permute(op[1], kernel_first_order(op.attributes, op[1].rank()));
+  const Window window = window_of(op.attributes, tenon::slice(image.shape, 1, -1),
+                                  tenon::slice(weights.shape, 0, -2));
+  Array result = convolve(image, weights, ir::Sliding::of(window), op[attr::groups], window.output);
+  if (op.inputs.size() > 2) result = plus(result, op[2]);
+  return {permute(result, inverse(order))};
+}
+
+template <bool average>
+Results pooling(Call op) {
+  const Dims order = channels_last_order(op.attributes, op[0].rank());
+  const Array image = permute(op[0], order);
+  const Window window =
+      window_of(op.attributes, tenon::slice(image.shape, 1, -1), op[attr::kernel]);
+  const ir::Pool how{ir::Sliding::of(window), window.kernel, average,
+                     average && !op[attr::exclude_pad]};
+  return {permute(pool(image, how, window.output), inverse(order))};
+}
+
+Array standardize(Call op, const Array& x, const Array& mean, const Array& variance) {
+  return map(compute(Fn::sub, {x, mean}), variance,
+             [epsilon = op[attr::epsilon]](double centred, double v) {
+               return centred / std::sqrt(v + epsilon);
+             });
+}
+
+Results batch_norm(Call op) {
+  return {plus(
+      times(standardize(op, op[0], on_channels(op, 3), on_channels(op, 4)), on_channels(op, 1)),
+      on_channels(op, 2))};
+}
+
+Dims normalized_axes(Call op) {
+  const int64_t rank = op[0].rank();
+  return tenon::slice(identity_order(rank), positive_axis(op[attr::begin_norm_axis], rank), rank);
+}
+
+Results layer_norm(Call op) {
+  const Dims axes = normalized_axes(op);
+  const Dims inner = permuted(op.shape(), axes);
+  const Dims outer = tenon::slice(op.shape(), 0, axes[0]);
+  const auto [mean, variance] = moments(op[0], axes);
+  Array result = standardize(op, op[0], mean, variance);
+  if (op.inputs.size() > 1 && op[attr::use_affine])
+    result = plus(times(result, reshape(op[1], inner)), reshape(op[2], inner));
+  return {result, reshape(mean, outer), reshape(variance, outer)};
+}
+
+Results rms_norm(Call op) {
+  const Dims axes = normalized_axes(op);
+  Array result = standardize(op, op[0], Array(Dims{}), along(Fn::mean, times(op[0], op[0]), axes));
+  return {op.inputs.size() > 1 ? times(result, reshape(op[1], permuted(op.shape(), axes)))
+                               : result};
+}
+
+Results group_norm(Call op) {
+  const Dims order = channels_last_order(op.attributes, op[0].rank());
+  const Dims image = permuted(op.shape(), order);
+  const int64_t groups = op[attr::groups];
+  const Array x =
+      reshape(permute(op[0], order),
+              {image[0], element_count(tenon::slice(image, 1, -1)), groups, image.back() / groups});
+  const auto [mean, variance] = moments(x, {1, 3});
+  Array result = reshape(standardize(op, x, mean, variance), image);
+  if (op.inputs.size() > 1 && op[attr::use_affine]) result = plus(times(result, op[1]), op[2]);
+  return {permute(result, inverse(order)), reshape(mean, {image[0], groups}),
+          reshape(variance, {image[0], groups})};
+}
+
+Dims softmax_axes(Call op) { return {positive_axis(op[attr::axis], op[0].rank())}; }
+
+Results soft_max(Call op) {
+  Results results{
+      along(op[attr::mode] == "none" ? Fn::softmax : Fn::softmax_or_zero, op[0], softmax_axes(op))};
+  if (op.outputs.size() > 1) results.push_back(along(Fn::log_sum_exp, op[0], softmax_axes(op)));
+  return results;
+}
+
+Results log_softmax(Call op) {
+  const auto minus = [](const Array& a, const Array& b) { return compute(Fn::sub, {a, b}); };
+  const Array shifted = minus(op[0], along(Fn::largest, op[0], softmax_axes(op)));
+  return {minus(shifted, along(Fn::log_sum_exp, shifted, softmax_axes(op)))};
+}
+
+template <Fn reduction, Fn before = Fn::copy, Fn after = Fn::copy>
+Results reduce(Call op) {
+  const Array reduced =
+      along(reduction, compute(before, op.inputs), reduced_axes(op.attributes, op[0].rank()));
+  return {reshape(compute(after, {reduced}), op.shape())};
+}
+
+Results same_elements(Call op) { return {reshape(op[0], op.shape())}; }
+Results transpose(Call op) {
+  return {permute(op[0], transpose_order(op.attributes, op[0].rank()))};
+}
+Results concatenate(Call op) {
+  return {concat(op.inputs, positive_axis(op[attr::axis], op[0].rank()))};
+}
+
+}  // namespace
+
+SpecReference spec_reference(OpKind kind) {
+  using enum OpKind;
+  static const std::map<OpKind, SpecReference> table{
+      {Abs, plain<Fn::abs>},
+      {Add, plain<Fn::add>},
+      {AvgPool, pooling<true>},
+      {BatchNormInference, batch_norm},
+      {BiasAdd, bias_add},
+      {Clamp, clamp},
+      {Concat, concatenate},
+      {Convolution, convolution},
+      {Divide, plain<Fn::div>},
+      {Elu, with_alpha<Fn::elu>},
+      {Exp, plain<Fn::exp>},
+      {GELU, gelu},
+      {GenIndex, gen_index},
+      {GreaterEqual, plain<Fn::greater_equal>},
+      {GroupNorm, group_norm},
+      {HardSigmoid, hard_sigmoid},
+      {HardSwish, plain<Fn::hard_swish>},
+      {LayerNorm, layer_norm},
+      {LeakyReLU, with_alpha<Fn::leaky_relu>},
+      {Log, plain<Fn::log>},
+      {LogSoftmax, log_softmax},
+      {MatMul, mat_mul},
+      {Maximum, plain<Fn::max>},
+      {MaxPool, pooling<false>},
+      {Minimum, plain<Fn::min>},
+      {Mish, plain<Fn::mish>},
+      {Multiply, plain<Fn::mul>},
+      {Pow, power},
+      {Reciprocal, reciprocal},
+      {ReduceL1, reduce<Fn::sum, Fn::abs>},
+      {ReduceL2, reduce<Fn::sum, Fn::square, Fn::sqrt>},
+      {ReduceMax, reduce<Fn::largest>},
+      {ReduceMean, reduce<Fn::mean>},
+      {ReduceMin, reduce<Fn::smallest>},
+      {ReduceProd, reduce<Fn::product>},
+      {ReduceSum, reduce<Fn::sum>},
+      {ReLU, plain<Fn::relu>},
+      {Reorder, same_elements},
+      {RMSNorm, rms_norm},
+      {Round, plain<Fn::round>},
+      {Select, plain<Fn::select>},
+      {Sigmoid, plain<Fn::sigmoid>},
+      {SoftMax, soft_max},
+      {SoftPlus, soft_plus},
+      {Sqrt, plain<Fn::sqrt>},
+      {Square, plain<Fn::square>},
+      {SquaredDifference, squared_difference},
+      {StaticReshape, same_elements},
+      {StaticTranspose, transpose},
+      {Subtract, plain<Fn::sub>},
+      {Tanh, plain<Fn::tanh>},
+      {TypeCast, same_elements},
+  };
+  const auto found = table.find(kind);
+  return found == table.end() ? nullptr : found->second;
+}
+
+}  // namespace tenon::reference

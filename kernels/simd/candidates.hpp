@@ -1,0 +1,14 @@
+#pragma once
+
+#include "kernels/problem.hpp"
+
+// Tenon's own kernels.
+namespace tenon::kernels::simd {
+
+Offer program(const Problem& problem);
+Offer pool(const Problem& problem);
+Offer moments(const Problem& problem);
+Offer concat(const Problem& problem);
+Offer literal(const Problem& problem);
+
+}  // namespace tenon::kernels::simd

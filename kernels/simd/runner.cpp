@@ -1,0 +1,95 @@
+#include "kernels/simd/runner.hpp"
+
+#include <algorithm>
+
+#include "interface/text.hpp"
+
+namespace tenon::kernels::simd {
+
+std::string Runner::refusal(const Nest& nest) {
+  if (nest.streams.size() > TileCode::most_streams)
+    return cat("it has more than ", TileCode::most_streams, " tensors");
+  for (const Stream& stream : nest.streams) {
+    const bool reads = stream.role == Stream::Role::input;
+    if ((reads ? load_function : store_function)(Isa::baseline, stream.type) == nullptr)
+      return cat("it has a tensor of ", stream.type);
+    const bool inexact = stream.role == Stream::Role::coordinate
+                             ? span_of(nest.extents, stream.strides) > (1 << 24)
+                             : reads && stream.type == DataType::s32;
+    if (inexact) return "f32 cannot hold its integers exactly";
+  }
+  return {};
+}
+
+Runner::Runner(const ir::Program& program, Nest nest, Extent tile, Isa isa, int64_t head_stride)
+    : nest_(std::move(nest)),
+      tile_(tile),
+      head_stride_(head_stride),
+      code_(program, nest_, tile, isa, head_stride) {}
+
+void Runner::run(const Arguments& arguments, int64_t row, int64_t column, Extent extent,
+                 std::byte* workspace, const float* head) const {
+  int64_t outer = row < nest_.rows() ? 0 : row / nest_.rows();
+  row -= outer * nest_.rows();
+  for (int64_t done = 0; done < extent.rows;) {
+    const int64_t rows = std::min({tile_.rows, extent.rows - done, nest_.rows() - row});
+    run_tile(arguments, outer, row, column, {rows, extent.columns},
+             reinterpret_cast<float*>(workspace), head + (done * head_stride_));
+    done += rows;
+    row += rows;
+    if (row == nest_.rows()) {
+      row = 0;
+      ++outer;
+    }
+  }
+}
+
+void Runner::run_tile(const Arguments& arguments, int64_t outer, int64_t row, int64_t column,
+                      Extent extent, float* workspace, const float* head) const {
+  std::array<Block, TileCode::most_streams> blocks;
+  const size_t count = nest_.streams.size();
+  for (size_t i = 0; i < count; ++i) {
+    const Stream& stream = nest_.streams[i];
+    void* base = nullptr;
+    if (stream.role != Stream::Role::coordinate)
+      base =
+          (stream.role == Stream::Role::input ? arguments.inputs : arguments.outputs)[stream.index];
+    blocks[i] = {base, (row * stream.row_stride()) + (column * stream.column_stride()),
+                 stream.row_stride(), stream.column_stride()};
+  }
+  for (size_t loop = nest_.extents.size() - 2; outer != 0; outer /= nest_.extents[loop]) {
+    const int64_t index = outer % nest_.extents[--loop];
+    for (size_t i = 0; i < count; ++i) blocks[i].offset += index * nest_.streams[i].strides[loop];
+  }
+
+  std::array<float*, TileCode::stream_base + TileCode::most_streams> bases;
+  bases[TileCode::workspace_base] = workspace;
+  bases[TileCode::literals_base] = const_cast<float*>(code_.literals.data());
+  bases[TileCode::head_base] = const_cast<float*>(head);
+  for (size_t i = 0; i < count; ++i)
+    if (blocks[i].base != nullptr)
+      bases[TileCode::stream_base + i] = static_cast<float*>(blocks[i].base) + blocks[i].offset;
+
+  for (const TileCode::Instruction& instruction : code_.instructions) {
+    std::array<Tile, 4> tiles;
+    for (size_t i = 0; i < tiles.size(); ++i) {
+      const TileCode::Place& place = instruction.places[i];
+      tiles[i] = {bases[place.base] + place.offset, place.row_stride, place.step};
+    }
+    const Extent part{instruction.all_rows ? extent.rows : 1,
+                      instruction.columns == 0 ? extent.columns : instruction.columns};
+    if (instruction.function != nullptr)
+      instruction.function(tiles.data(), part);
+    else
+      instruction.transfer(tiles[0], blocks[instruction.stream], part);
+  }
+}
+
+Nest epilogue_nest(const Problem& problem) {
+  Nest nest(*ir::epilogue_of(problem.op), problem.outputs[0].shape, problem.inputs,
+            problem.outputs);
+  nest.keep_columns();
+  return nest;
+}
+
+}  // namespace tenon::kernels::simd

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "kernels/simd/nest.hpp"
+
+namespace tenon::kernels::simd {
+
+/// A program as a list of calls that each work on one whole tile.
+struct TileCode {
+  // A tile's address is an offset from one of these bases, or from the start of a stream's block.
+  static constexpr int workspace_base = 0;
+  static constexpr int literals_base = 1;
+  static constexpr int head_base = 2;
+  static constexpr int stream_base = 3;
+  static constexpr size_t most_streams = 40;
+
+  struct Place {
+    int base = workspace_base;
+    int64_t offset = 0;
+    int64_t row_stride = 0;
+    int64_t step = 0;
+  };
+
+  /// Calls `function` on the places, or else `transfer` on the first place and a stream.
+  struct Instruction {
+    TileFunction function = nullptr;
+    TileTransfer transfer = nullptr;
+    int stream = 0;
+    std::array<Place, 4> places = {};
+    bool all_rows = true;  ///< Otherwise all rows are alike, and one will do.
+    /// Where all columns are alike, how many will do. Otherwise 0.
+    int64_t columns = 0;
+  };
+
+  /// Tiles are at most `tile` large. An epilogue's head has rows `head_stride` apart.
+  TileCode(const ir::Program& program, const Nest& nest, Extent tile, Isa isa,
+           int64_t head_stride = 0);
+
+  std::vector<Instruction> instructions;
+  std::vector<float> literals;
+  int64_t workspace_floats = 0;
+};
+
+}  // namespace tenon::kernels::simd

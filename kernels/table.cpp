@@ -1,0 +1,68 @@
+#include "kernels/table.hpp"
+
+#include <array>
+
+#include "interface/text.hpp"
+#include "kernels/dnnl/candidates.hpp"
+#include "kernels/reference/kernel.hpp"
+#include "kernels/simd/candidates.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr Candidate table[]{
+    // NOLINT(*-c-arrays): the rows count themselves.
+    {"dnnl_convolution", ir::Convolution::name, onednn::convolution},
+    {"dnnl_matmul", ir::Matmul::name, onednn::matmul},
+    {"simd_pool", ir::Pool::name, simd::pool},
+    {"dnnl_reorder", ir::Eltwise::name, onednn::reorder},
+    {"simd_program", ir::Eltwise::name, simd::program},
+    {"simd_moments", ir::Moments::name, simd::moments},
+    {"simd_concat", ir::Concat::name, simd::concat},
+    {"literal", ir::Literal::name, simd::literal},
+    {"reference", "", reference::kernel},
+};
+
+bool has_empty_tensor(const Problem& problem) {
+  const auto is_empty = [](const Layout& tensor) { return tensor.elements() == 0; };
+  // Concat only has to skip an empty part.
+  return std::ranges::any_of(problem.outputs, is_empty) ||
+         (std::ranges::any_of(problem.inputs, is_empty) &&
+          !holds_alternative<ir::Concat>(problem.op));
+}
+
+}  // namespace
+
+std::span<const Candidate> candidates() { return table; }
+
+Choice choose_kernel(const Problem& problem, const Options& options) {
+  Choice choice;
+  for (const Candidate& candidate : table) {
+    const bool last_resort = candidate.op.empty();
+    if (!last_resort && candidate.op != ir::name_of(problem.op)) continue;
+    Offer offer;
+    if (!last_resort && !options.enabled(candidate.name))
+      offer = refuse("it is disabled");
+    else if (!last_resort && has_empty_tensor(problem))
+      offer = refuse("a tensor is empty");
+    else
+      offer = candidate.create(problem);
+    choice.name = candidate.name;
+    choice.kernel = std::move(offer.kernel);
+    if (choice.kernel) break;
+    choice.refusals.emplace_back(candidate.name, std::move(offer.refusal));
+  }
+  return choice;
+}
+
+std::shared_ptr<const Kernel> copy_kernel(const Layout& from, const Layout& to,
+                                          const Target& target) {
+  return choose_kernel({ir::copy_op(), {from}, {to}, target}, {}).kernel;
+}
+
+Packing copy_packing(const Problem& problem, size_t input, const Layout& to) {
+  return {input, cat(to.type, "@", to.strides), to.bytes(),
+          copy_kernel(problem.inputs[input], to, problem.target)};
+}
+
+}  // namespace tenon::kernels
