@@ -1,0 +1,1 @@
+tenon_folder(passes PUBLIC tenon_patterns tenon_kernels)

@@ -1,0 +1,42 @@
+#include "passes/arena.hpp"
+
+#include <algorithm>
+
+#include "backend/buffer.hpp"
+#include "interface/text.hpp"
+
+namespace tenon::passes {
+
+size_t Arena::allocate(size_t bytes) {
+  bytes = aligned(bytes);
+  if (bytes == 0) return 0;
+  // A gap at the end fits anything, as the block can grow.
+  const auto gap = std::ranges::find_if(gaps_, [&](const auto& entry) {
+    return entry.second >= bytes || entry.first + entry.second == size_;
+  });
+  size_t offset = size_;
+  if (gap != gaps_.end()) {
+    offset = gap->first;
+    if (gap->second > bytes) gaps_.emplace(offset + bytes, gap->second - bytes);
+    gaps_.erase(gap);
+  }
+  size_ = std::max(size_, offset + bytes);
+  if (size_ > size_t{1} << 62U) fail(Status::out_of_memory, "the graph needs more than 2^62 bytes");
+  return offset;
+}
+
+void Arena::release(size_t offset, size_t bytes) {
+  bytes = aligned(bytes);
+  if (bytes == 0) return;
+  if (const auto next = gaps_.find(offset + bytes); next != gaps_.end()) {
+    bytes += next->second;
+    gaps_.erase(next);
+  }
+  auto previous = gaps_.lower_bound(offset);
+  if (previous != gaps_.begin() && (--previous)->first + previous->second == offset)
+    previous->second += bytes;
+  else
+    gaps_.emplace(offset, bytes);
+}
+
+}  // namespace tenon::passes

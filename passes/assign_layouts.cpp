@@ -1,0 +1,154 @@
+// Gives every value strides, with as few copies as it can. Wishes travel backwards, from the
+// outputs and from ops that need a layout, so that producers can write what is wanted. Then each
+// op chooses, going forwards, and a copy is made wherever a wish did not come true.
+
+#include <algorithm>
+
+#include "backend/views.hpp"
+#include "passes/passes.hpp"
+#include "patterns/vocabulary.hpp"
+
+namespace tenon::passes {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+using ir::Value;
+using ir::ValueId;
+using patterns::is;
+
+// Strides without gaps, in the order of another tensor of the same rank.
+Dims ordered_like(const Dims& shape, const Dims& model_shape, const Dims& model_strides) {
+  return strides_in_order(shape, memory_order(model_shape, model_strides));
+}
+
+bool needs_dense_image(const Node& node) { return is<ir::Convolution, ir::Pool>(node); }
+
+// Whether a reshape joins axes, and so works only on some layouts.
+bool joins_axes(const Dims& from, const Dims& to) {
+  Dims reversed = identity_order(rank_of(from));
+  std::ranges::reverse(reversed);
+  return !reshaped_strides(from, strides_in_order(from, reversed), to);
+}
+
+class LayoutAssigner {
+ public:
+  explicit LayoutAssigner(ir::Graph& graph)
+      : graph_(graph), out_(graph), wishes_(graph.value_count()) {}
+
+  void run() {
+    const std::vector<NodeId> schedule = graph_.schedule();
+    for (const ir::Port& port : graph_.outputs())
+      if (port.strides) wish(port.value, *port.strides);
+    for (auto id = schedule.rbegin(); id != schedule.rend(); ++id)
+      pass_wishes_back(graph_.node(*id));
+    for (const NodeId id : schedule) {
+      out_.set_origins(graph_.node(id).origins);
+      lay_out(id);
+    }
+    std::set<ValueId> claimed;
+    for (size_t port = 0; port < graph_.outputs().size(); ++port) place_output(port, claimed);
+  }
+
+ private:
+  void wish(ValueId id, Dims strides) {
+    if (!wishes_[id]) wishes_[id] = std::move(strides);
+  }
+
+  void pass_wishes_back(const Node& node) {
+    const Value& result = graph_.output_of(node);
+    const std::optional<Dims>& wanted = wishes_[node.outputs[0]];
+    if (needs_dense_image(node)) {
+      wish(node.inputs[0], dense_strides(graph_.input_of(node, 0).shape));
+    } else if (is<ir::Reshape>(node)) {
+      const Dims& shape = graph_.input_of(node, 0).shape;
+      const std::optional<Dims> undone =
+          wanted ? reshaped_strides(result.shape, *wanted, shape) : std::nullopt;
+      if (undone || joins_axes(shape, result.shape))
+        wish(node.inputs[0], undone.value_or(dense_strides(shape)));
+    } else if (wanted && is<ir::Permute>(node)) {
+      wish(node.inputs[0], permuted(*wanted, inverse(node.as<ir::Permute>()->order)));
+    } else if (wanted && is<ir::Eltwise, ir::Concat>(node)) {
+      for (const ValueId input : node.inputs)
+        if (graph_.value(input).shape == result.shape || is<ir::Concat>(node))
+          wish(input, ordered_like(graph_.value(input).shape, result.shape, *wanted));
+    }
+  }
+
+  ValueId copy(ValueId id, const Dims& strides) {
+    const ValueId result = out_.add(ir::copy_op(), {id}, graph_.value(id));
+    out_.set_strides(result, strides);
+    return result;
+  }
+
+  void make_dense(NodeId node, size_t input) {
+    const ValueId id = graph_.node(node).inputs[input];
+    const Value& value = graph_.value(id);
+    if (is_dense(value.shape, *value.strides)) return;
+    if (!dense_copies_.contains(id)) dense_copies_[id] = copy(id, dense_strides(value.shape));
+    out_.set_input(node, input, dense_copies_[id]);
+  }
+
+  void lay_out(NodeId id) {
+    const Node& node = graph_.node(id);
+    if (is<ir::Pack>(node)) return;
+    if (ir::is_view(node.op)) {
+      if (!strides_through(graph_, node, *graph_.input_of(node, 0).strides)) make_dense(id, 0);
+      out_.set_strides(node.outputs[0],
+                       strides_through(graph_, node, *graph_.input_of(node, 0).strides).value());
+      return;
+    }
+    if (needs_dense_image(node)) make_dense(id, 0);
+    // An epilogue runs along rows, and would gather an operand that lies otherwise.
+    for (size_t i = ir::operand_count(node.op);
+         i < node.inputs.size() && ir::epilogue_of(node.op) != nullptr; ++i) {
+      const Value& operand = graph_.input_of(node, i);
+      if (operand.rank() > 0 && operand.shape.back() > 1 && operand.strides->back() > 1)
+        make_dense(id, i);
+    }
+    for (const ValueId output : node.outputs)
+      out_.set_strides(output, choose_strides(node, output));
+  }
+
+  Dims choose_strides(const Node& node, ValueId output) const {
+    const Dims& shape = graph_.value(output).shape;
+    const std::optional<Dims>& wanted = wishes_[output];
+    if (is<ir::Matmul>(node) && wanted && wanted->back() == 1) return *wanted;
+    if (!is<ir::Eltwise, ir::Concat>(node)) return dense_strides(shape);
+    if (wanted) return *wanted;
+
+    const auto size = [&](ValueId id) {
+      return graph_.value(id).rank() == rank_of(shape) ? graph_.value(id).elements() : -1;
+    };
+    const auto largest = std::ranges::max_element(node.inputs, {}, size);
+    if (largest == node.inputs.end() || size(*largest) < 0) return dense_strides(shape);
+    return ordered_like(shape, graph_.value(*largest).shape, *graph_.value(*largest).strides);
+  }
+
+  // An output is written where it is made, if nothing else has a claim on that memory.
+  void place_output(size_t index, std::set<ValueId>& claimed) {
+    const ir::Port& port = graph_.outputs()[index];
+    const Value& value = graph_.value(port.value);
+    const Dims strides =
+        port.strides.value_or(ordered_like(value.shape, value.shape, *value.strides));
+    const ValueId storage = graph_.storage_of(port.value);
+    const Node* maker = graph_.producer_of(storage);
+    if (maker != nullptr && covers_storage(graph_, port.value) &&
+        same_strides(value.shape, strides, *value.strides) && claimed.insert(storage).second)
+      return;
+    const Node* producer = graph_.producer_of(port.value);
+    out_.set_origins(producer != nullptr ? producer->origins : std::vector<Id>());
+    out_.set_output(index, copy(port.value, strides));
+  }
+
+  const ir::Graph& graph_;
+  ir::Rewriter out_;
+  std::vector<std::optional<Dims>> wishes_;
+  std::map<ValueId, ValueId> dense_copies_;
+};
+
+}  // namespace
+
+void assign_layouts(Compilation& compilation) { LayoutAssigner(compilation.graph).run(); }
+
+}  // namespace tenon::passes

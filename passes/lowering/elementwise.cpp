@@ -1,0 +1,110 @@
+#include "passes/lowering/handlers.hpp"
+
+namespace tenon::passes::lowering {
+namespace {
+
+using Expression = Operand (*)(Formula& f, Operand x, const Site& op);
+
+// An op that is one expression of its first input, and perhaps of others.
+template <Expression expression>
+Results formula(const Site& op) {
+  Formula f;
+  const Operand result = expression(f, f.input(op[0]), op);
+  return {op.out.add(f, result, op.result())};
+}
+
+template <Fn fn>
+Operand of_inputs(Formula& f, Operand x, const Site& op) {
+  const Operand second = op.has_input(1) ? f.input(op[1]) : Operand();
+  return f(fn, x, second, op.has_input(2) ? f.input(op[2]) : Operand());
+}
+
+template <Fn fn>
+constexpr Handler plain = formula<of_inputs<fn>>;
+
+template <Fn fn>
+Operand with_alpha(Formula& f, Operand x, const Site& op) {
+  return f(fn, x, op[attr::alpha]);
+}
+
+Operand clamp(Formula& f, Operand x, const Site& op) {
+  return f(Fn::clamp, x, op[attr::min], op[attr::max]);
+}
+Operand gelu(Formula& f, Operand x, const Site& op) {
+  return f(op[attr::mode] == "gelu_erf" ? Fn::gelu_erf : Fn::gelu_tanh, x);
+}
+Operand reciprocal(Formula& f, Operand x, const Site& /*op*/) { return f(Fn::div, 1, x); }
+Operand bias_add(Formula& f, Operand x, const Site& op) {
+  return f(Fn::add, x, op.on_channels(f, op[1]));
+}
+Operand squared_difference(Formula& f, Operand x, const Site& op) {
+  return f(Fn::square, f(Fn::sub, x, f.input(op[1])));
+}
+
+Operand hard_sigmoid(Formula& f, Operand x, const Site& op) {
+  return f(Fn::clamp, f(Fn::mul_add, x, op[attr::alpha], op[attr::beta]), 0, 1);
+}
+
+Operand soft_plus(Formula& f, Operand x, const Site& op) {
+  const float beta = op[attr::beta];
+  return beta == 1 ? f(Fn::softplus, x) : f(Fn::div, f(Fn::softplus, f(Fn::mul, x, beta)), beta);
+}
+
+Operand power(Formula& f, Operand x, const Site& op) {
+  const float exponent = op[attr::beta];
+  if (exponent == 1) return x;
+  if (exponent == 2) return f(Fn::square, x);
+  if (exponent == 3) return f(Fn::mul, f(Fn::square, x), x);
+  return exponent == -1 ? f(Fn::div, 1, x) : f(Fn::pow, x, exponent);
+}
+
+Operand gen_index(Formula& /*f*/, Operand /*x*/, const Site& op) {
+  return Operand::coordinate(positive_axis(op[attr::axis], op.rank(0)) - op.rank(0));
+}
+
+// The rounding is a step of its own, so that it survives fusion.
+Operand type_cast(Formula& f, Operand x, const Site& op) {
+  if (op.result().type == DataType::f32) return x;
+  return f(op.result().type == DataType::bf16 ? Fn::to_bf16 : Fn::to_f16, x);
+}
+
+}  // namespace
+
+std::vector<Row> elementwise() {
+  using enum OpKind;
+  return {
+      {Abs, plain<Fn::abs>},
+      {Add, plain<Fn::add>},
+      {BiasAdd, formula<bias_add>},
+      {Clamp, formula<clamp>},
+      {Divide, plain<Fn::div>},
+      {Elu, formula<with_alpha<Fn::elu>>},
+      {Exp, plain<Fn::exp>},
+      {GELU, formula<gelu>},
+      {GenIndex, formula<gen_index>},
+      {GreaterEqual, plain<Fn::greater_equal>},
+      {HardSigmoid, formula<hard_sigmoid>},
+      {HardSwish, plain<Fn::hard_swish>},
+      {LeakyReLU, formula<with_alpha<Fn::leaky_relu>>},
+      {Log, plain<Fn::log>},
+      {Maximum, plain<Fn::max>},
+      {Minimum, plain<Fn::min>},
+      {Mish, plain<Fn::mish>},
+      {Multiply, plain<Fn::mul>},
+      {Pow, formula<power>},
+      {Reciprocal, formula<reciprocal>},
+      {ReLU, plain<Fn::relu>},
+      {Round, plain<Fn::round>},
+      {Select, plain<Fn::select>},
+      {Sigmoid, plain<Fn::sigmoid>},
+      {SoftPlus, formula<soft_plus>},
+      {Sqrt, plain<Fn::sqrt>},
+      {Square, plain<Fn::square>},
+      {SquaredDifference, formula<squared_difference>},
+      {Subtract, plain<Fn::sub>},
+      {Tanh, plain<Fn::tanh>},
+      {TypeCast, formula<type_cast>},
+  };
+}
+
+}  // namespace tenon::passes::lowering

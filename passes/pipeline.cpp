@@ -1,0 +1,51 @@
+#include <array>
+
+#include "backend/threads.hpp"
+#include "interface/text.hpp"
+#include "kernels/processor.hpp"
+#include "passes/passes.hpp"
+
+namespace tenon::passes {
+namespace {
+
+using enum ir::Stage;
+constexpr bool optional = true;
+constexpr bool required = false;
+
+constexpr std::array all_passes{
+    Pass{"lower", lower, lowered, required},
+    Pass{"canonicalize", canonicalize, lowered, optional, canonical_rules},
+    Pass{"remove_duplicates", remove_duplicates, lowered, optional},
+    Pass{"widen_types", widen_types, lowered, optional},
+    Pass{"fuse", fuse, lowered, optional, fusion_rules},
+    Pass{"fuse_outputs", fuse_outputs, lowered, optional},
+    Pass{"merge_siblings", merge_siblings, lowered, optional},
+    Pass{"assign_layouts", assign_layouts, laid_out, required},
+    Pass{"select_kernels", select_kernels, laid_out, required},
+    Pass{"hoist_constants", hoist_constants, laid_out, optional},
+    Pass{"plan_memory", plan_memory, laid_out, required},
+};
+
+}  // namespace
+
+Compilation::Compilation(ir::Graph graph, Options options, FpMath fpmath)
+    : graph(std::move(graph)),
+      options(std::move(options)),
+      target{available_threads(), std::min(kernels::best_isa(), this->options.max_isa),
+             this->options.fpmath.value_or(fpmath)} {}
+
+std::span<const Pass> pipeline() { return all_passes; }
+
+void compile(Compilation& compilation) {
+  for (const Pass& pass : pipeline()) {
+    if (pass.optional && !compilation.options.enabled(pass.name)) continue;
+    pass.run(compilation);
+    try {
+      verify(compilation.graph, pass.leaves);
+    } catch (const Error& error) {
+      fail(Status::internal, "pass ", pass.name, " broke the graph: ", error.what());
+    }
+  }
+}
+
+}  // namespace tenon::passes
