@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "backend/buffer.hpp"
+#include "backend/executor.hpp"
+#include "interface/schema.hpp"
+#include "interface/text.hpp"
+#include "partition/state.hpp"
+
+namespace tenon {
+namespace {
+
+void check_argument(const Argument& argument, const LogicalTensor& port, bool is_output) {
+  if (const LogicalTensor* given = argument.tensor.description) {
+    const bool fits =
+        given->type == port.type && admits(*given, *port.shape) &&
+        (!given->strides || (given->strides->size() == port.shape->size() &&
+                             same_strides(*port.shape, *given->strides, *port.strides)));
+    if (!fits)
+      fail(Status::invalid_argument, "tensor ", port.id, " was compiled as ", to_string(port),
+           ", but is passed as ", to_string(*given));
+  }
+  if (argument.bytes != Argument::unknown_size && argument.bytes < port.bytes())
+    fail(Status::invalid_argument, "tensor ", port.id, " is ", to_string(port), " and needs ",
+         port.bytes(), " bytes, but has ", argument.bytes);
+  if (is_output && !argument.writable)
+    fail(Status::invalid_argument, "tensor ", port.id, " is an output, but its memory is const");
+}
+
+void check_memory(const Executable& code, std::span<void* const> memory) {
+  const size_t inputs = code.inputs.size();
+  for (size_t i = 0; i < memory.size(); ++i) {
+    const LogicalTensor& port = i < inputs ? code.inputs[i] : code.outputs[i - inputs];
+    if (memory[i] == nullptr && port.bytes() > 0)
+      fail(Status::invalid_argument, i < inputs ? "input " : "output ", port.id, " has no memory");
+  }
+  for (size_t output = 0; output < code.outputs.size(); ++output) {
+    for (size_t input = 0; input < inputs; ++input) {
+      if (memory[input] != memory[inputs + output] || code.outputs[output].bytes() == 0 ||
+          code.inputs[input].bytes() == 0)
+        continue;
+      if (std::ranges::count(code.in_place, std::pair(input, output)) == 0)
+        fail(Status::invalid_argument, "output ", code.outputs[output].id,
+             " has the memory of input ", code.inputs[input].id, ", but they are no in-place pair");
+    }
+  }
+}
+
+}  // namespace
+
+const std::vector<LogicalTensor>& CompiledPartition::inputs() const {
+  return state_->executable->inputs;
+}
+const std::vector<LogicalTensor>& CompiledPartition::outputs() const {
+  return state_->executable->outputs;
+}
+const std::vector<InPlacePair>& CompiledPartition::in_place_pairs() const {
+  return state_->in_place_pairs;
+}
+const std::vector<KernelInfo>& CompiledPartition::kernels() const { return state_->kernels; }
+
+const LogicalTensor& CompiledPartition::tensor(Id id) const {
+  const auto port = state_->ports.find(id);
+  if (port == state_->ports.end())
+    fail(Status::invalid_argument, "tensor ", id, " is no port of this partition");
+  return port->second < inputs().size() ? inputs()[port->second]
+                                        : outputs()[port->second - inputs().size()];
+}
+
+std::size_t CompiledPartition::scratch_bytes() const {
+  const size_t arena = state_->executable->arena_bytes;
+  return arena == 0 ? 0 : arena + alignment - 1;
+}
+
+const Constants& CompiledPartition::none() {
+  static const Constants empty;
+  return empty;
+}
+
+void CompiledPartition::execute(std::span<const Argument> arguments, const Constants& constants,
+                                std::span<std::byte> scratch) const {
+  const Executable& code = *state_->executable;
+  void* arena = scratch.data();
+  if (size_t room = scratch.size(); arena != nullptr) {
+    if (room < scratch_bytes())
+      fail(Status::invalid_argument, "expected ", scratch_bytes(), " bytes of scratch, found ",
+           room);
+    std::align(alignment, code.arena_bytes, arena, room);
+  }
+  if (!constants.store_) fail(Status::invalid_argument, "the constants have been moved from");
+
+  Execution execution(state_->executable);
+  for (const Argument& argument : arguments) {
+    const auto port = state_->ports.find(argument.tensor.id);
+    if (port == state_->ports.end()) continue;
+    const bool is_output = port->second >= code.inputs.size();
+    check_argument(
+        argument,
+        is_output ? code.outputs[port->second - code.inputs.size()] : code.inputs[port->second],
+        is_output);
+    execution.ports()[port->second] = const_cast<void*>(argument.data);
+  }
+  execution.take_constants(*constants.store_);
+  check_memory(code, execution.ports());
+  execution.run(static_cast<std::byte*>(arena));
+}
+
+}  // namespace tenon

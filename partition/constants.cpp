@@ -1,0 +1,17 @@
+#include "backend/constant_store.hpp"
+#include "tenon/compiled_partition.hpp"
+
+namespace tenon {
+
+Constants::Constants(std::initializer_list<Argument> tensors) : store_(new ConstantStore) {
+  for (const Argument& tensor : tensors) bind(tensor);
+}
+
+void Constants::bind(const Argument& tensor) {
+  store_->bind(tensor.tensor.id, tensor.data, tensor.bytes);
+}
+std::size_t Constants::packed_bytes() const { return store_->packed_bytes(); }
+void Constants::clear_packed() { store_->clear_packed(); }
+void Constants::Delete::operator()(ConstantStore* store) const { delete store; }
+
+}  // namespace tenon
