@@ -1,0 +1,1 @@
+tenon_folder(benchmarks PUBLIC tenon_interface)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tenon/graph.hpp"
+
+// The subcommands of `tenon`. Each returns its exit status, and throws on bad input.
+namespace tenon::tools {
+
+inline constexpr int exit_mismatch = 1;
+inline constexpr int exit_bad_input = 2;
+
+/// A built-in workload or a JSON file, with every shape inferred.
+Graph load_graph(const std::string& source);
+
+struct RunCommand {
+  std::string graph;
+  std::string inputs;
+  std::string outputs;
+  Policy policy = Policy::max;
+  std::uint64_t seed = 1;
+  bool check = false;
+  bool partitions = false;
+
+  int operator()() const;
+};
+
+struct BenchCommand {
+  std::vector<std::string> graphs;
+  std::string peer;
+  Policy policy = Policy::max;
+  double seconds = 1;
+  bool json = false;
+
+  int operator()() const;
+};
+
+}  // namespace tenon::tools

@@ -1,0 +1,94 @@
+#include <functional>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+
+#include "tools/commands/commands.hpp"
+
+namespace {
+
+using namespace tenon;
+using namespace tenon::tools;
+
+constexpr const char* graph_help = "A graph in oneDNN Graph's JSON format, or a built-in workload";
+
+// The command line, and the subcommand that it chooses.
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", TENON_VERSION);
+    app_.require_subcommand(1);
+    app_.footer("Exits with 1 if results differ, and with 2 on bad input.");
+    add_run();
+    add_bench();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : exit_bad_input;
+    }
+    return chosen_();
+  }
+
+ private:
+  template <class Command>
+  CLI::App& add(Command& command, const std::string& name, const std::string& summary,
+                const std::string& example) {
+    return *app_.add_subcommand(name, summary)
+                ->footer("Example: tenon " + name + " " + example)
+                ->callback([this, &command] { chosen_ = command; });
+  }
+
+  static void add_policy(CLI::App& app, Policy& policy) {
+    app.add_option_function<std::string>(
+           "--policy",
+           [&](const std::string& name) { policy = *Options().set("policy=" + name).policy; },
+           "How to partition (default: max)")
+        ->check(CLI::IsMember({"debug", "fusion", "max"}));
+  }
+
+  void add_run() {
+    CLI::App& app =
+        add(run_, "run", "Run a graph once", "model.json --inputs x.safetensors --check");
+    app.add_option("graph", run_.graph, graph_help)->required();
+    app.add_option("--inputs", run_.inputs,
+                   "A safetensors file of inputs, named by id. Others get seeded values");
+    app.add_option("--outputs", run_.outputs, "A safetensors file to write the outputs to");
+    add_policy(app, run_.policy);
+    app.add_option("--seed", run_.seed, "The seed for inputs that are not given");
+    app.add_flag("--check", run_.check, "Compare the outputs with the reference");
+    app.add_flag("--partitions", run_.partitions, "List the partitions and their kernels");
+  }
+
+  void add_bench() {
+    CLI::App& app = add(bench_, "bench", "Time graphs, or all the built-in workloads",
+                        "resnet50_f32 model.json --vs onednn");
+    app.add_option("graphs", bench_.graphs, graph_help);
+    app.add_option("--vs", bench_.peer, "Compare results with a peer, and time it in turns")
+        ->check(CLI::IsMember({"onednn"}));
+    add_policy(app, bench_.policy);
+    app.add_option("--seconds", bench_.seconds, "How long to time each side (default: 1)")
+        ->check(CLI::Range(0.001, 3600.0));
+    app.add_flag("--json", bench_.json, "Print JSON");
+  }
+
+  CLI::App app_{"Runs, checks and times graphs on Tenon.", "tenon"};
+  std::function<int()> chosen_;
+  RunCommand run_;
+  BenchCommand bench_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return Parser().run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "tenon: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "tenon: " << error.what() << '\n';
+  }
+  return exit_bad_input;
+}

@@ -1,0 +1,127 @@
+#include "tools/support/samples.hpp"
+
+#include <cmath>
+#include <limits>
+#include <random>
+#include <unordered_map>
+
+#include "interface/geometry.hpp"
+
+namespace tenon::tools {
+namespace {
+
+using enum DataType;
+using enum OpKind;
+
+struct Range {
+  double low;
+  double high;
+};
+
+constexpr Range around_zero(double reach) { return {-reach, reach}; }
+constexpr Range positive{0.5, 1.5};
+
+struct Use {
+  const Op* op;
+  size_t port;
+};
+
+class Roles {
+ public:
+  explicit Roles(const Graph& graph) {
+    for (const Op& op : graph.ops()) {
+      for (size_t port = 0; port < op.inputs.size(); ++port)
+        if (op.kind != End) first_uses_.try_emplace(op.inputs[port].id, &op, port);
+      if (op.kind == MatMul) products_.emplace(op.outputs[0].id, &op);
+    }
+  }
+
+  Range range_for(const LogicalTensor& tensor) const {
+    switch (tensor.type) {
+      case boolean: return {-1, 3};  // Rounds to true three times in four.
+      case s8: return around_zero(100);
+      case u8: return {0, 200};
+      case s4: return {-8.5, 7.5};
+      case u4: return {-0.5, 15.5};
+      // A scalar is a length, a seed or an offset, and equal lengths make a sensible mask.
+      case s32:
+      case s64: return element_count(*tensor.shape) == 1 ? Range{16, 16} : around_zero(1000);
+      default: return float_range(tensor);
+    }
+  }
+
+ private:
+  // The first op that does more than move or convert the tensor.
+  std::optional<Use> use_of(Id id) const {
+    for (auto use = first_uses_.find(id); use != first_uses_.end();
+         use = first_uses_.find(use->second.op->outputs[0].id)) {
+      const OpKind kind = use->second.op->kind;
+      if (kind != StaticReshape && kind != StaticTranspose && kind != Reorder && kind != TypeCast)
+        return use->second;
+    }
+    return std::nullopt;
+  }
+
+  // The terms in each sum of a product with these weights.
+  static double fan_in(const Op& op) {
+    const Dims& weights = *op.inputs[1].shape;
+    if (op.kind == MatMul)
+      return static_cast<double>(
+          weights.end()[weights.size() > 1 && !op.attributes[attr::transpose_b] ? -2 : -1]);
+    return static_cast<double>(element_count(
+        slice(permuted(weights, kernel_first_order(op.attributes, rank_of(weights))), 0, -1)));
+  }
+
+  Range float_range(const LogicalTensor& tensor) const {
+    const bool constant = tensor.property == Property::constant;
+    const bool scalar = element_count(*tensor.shape) == 1;
+    const std::optional<Use> use = use_of(tensor.id);
+    if (!use) return around_zero(1);
+    const auto [op, port] = *use;
+    const OpKind kind = op->kind;
+    const bool is_norm = name_of(kind).find("Norm") != std::string_view::npos;
+
+    if (port == 1 && ((kind == MatMul && constant) || kind == Convolution))
+      return around_zero(std::sqrt(3 / std::max(fan_in(*op), 1.0)));
+    if (scalar && port == 1 && (kind == Divide || kind == Multiply) &&
+        products_.contains(op->inputs[0].id)) {
+      // The scale of attention. Without it, softmax is so sharp that rounding errors grow in each
+      // layer.
+      const double scale = std::pow(std::max(fan_in(*products_.at(op->inputs[0].id)), 1.0),
+                                    kind == Divide ? 0.5 : -0.5);
+      return {scale, scale};
+    }
+    if (kind == Log || kind == Sqrt || kind == Pow || kind == Reciprocal ||
+        (kind == Divide && port == 1))
+      return positive;
+    if (kind == ReduceProd) return {0.99, 1.01};
+    if (is_norm && (port == 1 || port == 4)) return positive;
+    if (kind == Select && port == 2 && scalar &&
+        use_of(op->outputs[0].id).value_or(*use).op->kind == SoftMax)
+      return {-std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
+    if (scalar && tensor.property != Property::variable) return {0.5, 1};
+    return around_zero(constant && kind != Multiply ? 0.1 : 1);
+  }
+
+  std::unordered_map<Id, Use> first_uses_;
+  std::unordered_map<Id, const Op*> products_;
+};
+
+}  // namespace
+
+void add_sample_inputs(const Graph& graph, Tensors& inputs, std::uint64_t seed) {
+  const Roles roles(graph);
+  for (const LogicalTensor& input : graph.inputs()) {
+    if (inputs.contains(input.id)) continue;
+    const auto [low, high] = roles.range_for(input);
+    std::seed_seq sequence{seed, input.id, input.id >> 32U};
+    std::mt19937 random(sequence);
+    reference::Array values(*input.shape, low);
+    for (double& value : values.data)
+      if (high > low) value += (high - low) * static_cast<double>(random()) * 0x1p-32;
+    if (input.type == boolean) values = round_to(u8, std::move(values));
+    inputs.try_emplace(input.id, input, values);
+  }
+}
+
+}  // namespace tenon::tools

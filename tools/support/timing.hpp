@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+namespace tenon::tools {
+
+/// The median milliseconds of one call of each side. A machine's speed drifts, so the sides take
+/// turns, each turn long enough for a side to have the caches to itself.
+std::vector<double> time_interleaved(const std::vector<std::function<void()>>& sides,
+                                     double seconds_each);
+
+}  // namespace tenon::tools
