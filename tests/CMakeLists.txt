@@ -1,0 +1,20 @@
+find_package(GTest CONFIG REQUIRED)
+
+# Tests spend their time in the library, and build several times faster without optimisation.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(tenon_test_support STATIC ${support_sources})
+target_link_libraries(tenon_test_support PUBLIC tenon_support GTest::gmock GTest::gtest_main)
+
+# One program, <folder>_test, for each folder of tests.
+file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(TRANSFORM all_tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder ${folders})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE tenon_test_support)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+  include(${folder}/extra.cmake OPTIONAL)
+endforeach()
