@@ -1,0 +1,3 @@
+add_dependencies(tools_test tenon_command)
+target_compile_definitions(tools_test PRIVATE TENON_COMMAND="$<TARGET_FILE:tenon_command>")
+target_link_libraries(tools_test PRIVATE nlohmann_json::nlohmann_json)
