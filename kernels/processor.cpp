@@ -1,5 +1,9 @@
 #include "kernels/processor.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include <hwy/targets.h>
 #include <oneapi/dnnl/dnnl.h>
 
@@ -25,6 +29,15 @@ Isa best_isa() {
     return has(HWY_AVX2, dnnl_cpu_isa_avx2) ? Isa::avx2 : Isa::baseline;
   }();
   return best;
+}
+
+bool has_matrix_units() { return allows(dnnl_cpu_isa_avx512_core_amx); }
+
+std::int64_t l2_cache_bytes() {
+  // Some systems report none, and some the size of a cache that many cores share.
+  static const auto bytes =
+      std::clamp<std::int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10, 2 << 20);
+  return bytes;
 }
 
 bool multiplies_fast(DataType type, Isa isa) {

@@ -12,7 +12,9 @@ namespace {
 
 constexpr Candidate table[]{
     // NOLINT(*-c-arrays): the rows count themselves.
+    {"simd_convolution", ir::Convolution::name, simd::convolution},
     {"dnnl_convolution", ir::Convolution::name, onednn::convolution},
+    {"simd_matmul", ir::Matmul::name, simd::matmul},
     {"dnnl_matmul", ir::Matmul::name, onednn::matmul},
     {"simd_pool", ir::Pool::name, simd::pool},
     {"dnnl_reorder", ir::Eltwise::name, onednn::reorder},
@@ -61,7 +63,7 @@ std::shared_ptr<const Kernel> copy_kernel(const Layout& from, const Layout& to,
 }
 
 Packing copy_packing(const Problem& problem, size_t input, const Layout& to) {
-  return {input, cat(to.type, "@", to.strides), to.bytes(),
+  return {input, cat(to.type, to.shape, "@", to.strides), to.bytes(),
           copy_kernel(problem.inputs[input], to, problem.target)};
 }
 

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
+#include <utility>
 
 #include <hwy/highway.h>
 
@@ -27,6 +28,18 @@ inline constexpr Floats floats;
 inline constexpr Ints ints;
 inline constexpr std::int64_t lanes = hn::MaxLanes(floats);
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
+
+/// Calls `body` with each constant below `count`, so that arrays indexed by it stay in registers.
+template <int count, class Body>
+HWY_INLINE void unrolled(const Body& body) {
+  [&]<int... index>(std::integer_sequence<int, index...>) HWY_ATTR __attribute__((always_inline)) {
+    (body(std::integral_constant<int, index>()), ...);
+  }(std::make_integer_sequence<int, count>());
+}
+
+/// Marks a lambda that works on vectors.
+#undef TENON_VECTOR_LAMBDA
+#define TENON_VECTOR_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 HWY_INLINE Vec splat(float value) { return hn::Set(floats, value); }
 

@@ -1,0 +1,174 @@
+#include "kernels/simd/matrix/gemm.hpp"
+
+#include <algorithm>
+
+#include "kernels/simd/dispatch.hpp"
+
+#define HWY_TARGET_INCLUDE "kernels/simd/matrix/gemm.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/matrix/affine-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::simd::HWY_NAMESPACE {
+namespace {
+
+// 6 x 4 sums fill 32 registers, and 6 x 2 fill 16, with room for one row of the panel.
+constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
+
+// Each kind of arithmetic sees vectors of words as f32, whatever they hold.
+
+struct F32 {
+  static constexpr bool integer = false;
+  static HWY_INLINE Vec add_products(Vec sum, Vec left, Vec right) {
+    return hn::MulAdd(left, right, sum);
+  }
+};
+
+#if HWY_NATIVE_DOT_BF16
+struct Bf16 {
+  static constexpr bool integer = false;
+  static HWY_INLINE Vec add_products(Vec sum, Vec left, Vec right) {
+    const hn::Repartition<hwy::bfloat16_t, Floats> pairs;
+    Vec unused = hn::Zero(floats);
+    return hn::ReorderWidenMulAccumulate(floats, hn::BitCast(pairs, left),
+                                         hn::BitCast(pairs, right), sum, unused);
+  }
+};
+#endif
+
+struct Bytes {
+  static constexpr bool integer = true;
+  // Exact on every target. The faster instruction of CPUs without VNNI saturates at 16 bits.
+  static HWY_INLINE Vec add_products(Vec sum, Vec left, Vec right) {
+    return hn::BitCast(
+        floats, hn::SumOfMulQuadAccumulate(
+                    ints, hn::BitCast(hn::Repartition<uint8_t, Floats>(), left),
+                    hn::BitCast(hn::Repartition<int8_t, Floats>(), right), hn::BitCast(ints, sum)));
+  }
+};
+
+HWY_INLINE Vec load_words(const std::byte* from) {
+  return hn::LoadU(floats, reinterpret_cast<const float*>(from));
+}
+
+HWY_INLINE Vec splat_word(const std::byte* from) {
+  float word = 0;
+  hwy::CopyBytes<word_bytes>(from, &word);
+  return splat(word);
+}
+
+template <int rows, int vectors>
+HWY_INLINE void prefetch_block(const Tile& tile) {
+  constexpr int line = 16;
+  constexpr int lines = ((vectors * lanes) + line - 1) / line;
+  unrolled<rows * lines>([&](auto i) TENON_VECTOR_LAMBDA {
+    __builtin_prefetch(tile.row(i / lines) + (i % lines * line));
+  });
+}
+
+template <class Arithmetic, int rows, int vectors>
+void multiply_rows(const PanelProduct& product, int64_t first_row, const std::byte* ahead,
+                   int64_t ahead_step) {
+  Affine affine = product.affine;
+  if (affine.addend.data != nullptr) affine.addend.data = affine.addend.row(first_row);
+  const Tile result{product.result.row(first_row), product.result.row_stride};
+  if (product.cold_result) {
+    prefetch_block<rows, vectors>(result);
+    if (affine.addend.data != nullptr && affine.addend.data != result.data)
+      prefetch_block<rows, vectors>(affine.addend);
+  }
+
+  std::array<Vec, size_t{rows} * vectors> sums;
+  const bool starts = Arithmetic::integer && product.start != nullptr;
+  unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
+    sums[i] = starts ? hn::BitCast(floats, hn::LoadU(ints, product.start + (i % vectors * lanes)))
+                     : hn::Zero(floats);
+  });
+
+  const int64_t left_stride = product.left.stride;
+  const int64_t right_stride = product.right.stride;
+  const std::byte* left = product.left.data + (first_row * left_stride);
+  const std::byte* right = product.right.data;
+  for (const std::byte* end = left + (product.depth * word_bytes); left != end;
+       left += word_bytes, right += right_stride, ahead += ahead_step) {
+    std::array<Vec, vectors> panel;
+    unrolled<vectors>([&](auto vector) TENON_VECTOR_LAMBDA {
+      panel[vector] = load_words(right + (vector * lanes * word_bytes));
+    });
+    __builtin_prefetch(ahead, 0, 2);
+    unrolled<rows>([&](auto row) TENON_VECTOR_LAMBDA {
+      const Vec word = splat_word(left + (row * left_stride));
+      unrolled<vectors>([&](auto vector) TENON_VECTOR_LAMBDA {
+        sums[(row * vectors) + vector] =
+            Arithmetic::add_products(sums[(row * vectors) + vector], word, panel[vector]);
+      });
+    });
+  }
+
+  if constexpr (Arithmetic::integer)
+    unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
+      sums[i] = hn::ConvertTo(floats, hn::BitCast(ints, sums[i]));
+    });
+  store_affine<rows, vectors>(sums, affine, result,
+                              product.extent.columns - ((vectors - 1) * lanes));
+}
+
+template <class Arithmetic, int... index>
+constexpr auto all_blocks(std::integer_sequence<int, index...> /*unused*/) {
+  return std::array{
+      &multiply_rows<Arithmetic, (index % gemm_rows) + 1, (index / gemm_rows) + 1>...};
+}
+
+template <class Arithmetic>
+void multiply(const PanelProduct& product) {
+  static constexpr auto blocks =
+      all_blocks<Arithmetic>(std::make_integer_sequence<int, gemm_rows * panel_vectors>());
+  const auto* const by_rows = blocks.data() + ((product.extent.columns - 1) / lanes * gemm_rows);
+  const int64_t rows = product.extent.rows;
+  const int64_t calls = (rows + gemm_rows - 1) / gemm_rows;
+  const std::byte* ahead = product.next.empty() ? product.right.data : product.next.data();
+  const int64_t ahead_step =
+      product.next.empty()
+          ? 0
+          : std::min<int64_t>(((std::ssize(product.next) - 1) / (calls * product.depth)) + 1, 64);
+  for (int64_t done = 0; done < rows; ahead += ahead_step * product.depth) {
+    // The last two blocks share their rows, as one or two rows alone cannot hide the latency.
+    const int64_t left = rows - done;
+    const int64_t count = left <= gemm_rows ? left : std::min(gemm_rows, (left + 1) / 2);
+    by_rows[count - 1](product, done, ahead, ahead_step);
+    done += count;
+  }
+}
+
+}  // namespace
+
+// A target builds only the arithmetic that it has better instructions for than the one below it.
+Gemm find_gemm([[maybe_unused]] DataType type) {
+  constexpr int64_t width = panel_vectors * lanes;
+#if HWY_NATIVE_DOT_BF16
+  if (type == DataType::bf16) return {multiply<Bf16>, lanes, width};
+#endif
+#if HWY_TARGET != HWY_AVX3_ZEN4
+  if (type == DataType::u8) return {multiply<Bytes>, lanes, width};
+#endif
+#if HWY_TARGET != HWY_AVX3_ZEN4 && HWY_TARGET != HWY_AVX3_DL
+  if (type == DataType::f32) return {multiply<F32>, lanes, width};
+#endif
+  return {};
+}
+
+}  // namespace tenon::kernels::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::kernels::simd {
+
+Gemm gemm_for(Isa isa, DataType type) {
+  if (type == DataType::f32) isa = std::min(isa, Isa::avx512);
+  if (type == DataType::u8) isa = std::min(isa, Isa::avx512_vnni);
+  return TENON_BUILD_FOR(isa, find_gemm)(type);
+}
+
+}  // namespace tenon::kernels::simd
+#endif

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "kernels/simd/tiles.hpp"
+
+// The one matrix micro-kernel. It counts the inner dimension in 32-bit words, which hold one f32,
+// two bf16, or four bytes: unsigned on the left and signed on the right.
+namespace tenon::kernels::simd {
+
+inline constexpr int64_t word_bytes = 4;
+/// The rows that the micro-kernel takes at a time.
+inline constexpr int64_t gemm_rows = 6;
+
+/// Rows of words. The stride is in bytes.
+struct Words {
+  const std::byte* data;
+  int64_t stride;
+};
+
+/// What becomes of sums while they are still in registers:
+/// `clamp(sum * scale + bias + addend, low, high)`. What is null is left out.
+struct Affine {
+  const float* scale = nullptr;  ///< For each column.
+  const float* bias = nullptr;   ///< For each column.
+  Tile addend = {nullptr, 0};    ///< May be the result itself.
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+
+  bool clamps() const { return low != Affine().low || high != Affine().high; }
+};
+
+/// Any number of rows times one panel of columns.
+struct PanelProduct {
+  Words left;   ///< `depth` words for each row.
+  Words right;  ///< For each word of depth, one word for each column, readable in whole vectors.
+  int64_t depth;
+  Extent extent;
+  Tile result;
+  Affine affine = {};
+  const std::int32_t* start = nullptr;  ///< What each column's integer sum starts from.
+  /// Memory to fetch into the L2 cache meanwhile, a little with each step.
+  std::span<const std::byte> next = {};
+  bool cold_result = false;  ///< Whether the result and addend are worth prefetching.
+};
+
+struct Gemm {
+  void (*multiply)(const PanelProduct&) = nullptr;
+  int64_t lanes = 0;
+  int64_t panel_width = 0;
+};
+
+/// For a left side of f32, bf16 or u8. `multiply` is null if this CPU has no such arithmetic.
+Gemm gemm_for(Isa isa, DataType type);
+
+}  // namespace tenon::kernels::simd

@@ -1,0 +1,190 @@
+#include "kernels/simd/matrix/product.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/buffer.hpp"
+#include "backend/threads.hpp"
+#include "interface/text.hpp"
+#include "kernels/processor.hpp"
+#include "kernels/simd/matrix/epilogue.hpp"
+
+namespace tenon::kernels::simd {
+namespace {
+
+// Part `index` of `count` nearly equal ones.
+Range share(int64_t total, int64_t index, int64_t count) {
+  return count == 1 ? Range{0, total} : Range{total * index / count, total * (index + 1) / count};
+}
+
+// The largest size up to `most` that cuts `total` into blocks of nearly equal size.
+int64_t even_block(int64_t total, int64_t most, int64_t unit) {
+  return round_up(ceil_div(total, ceil_div(total, std::max(most / unit, int64_t{1}) * unit)), unit);
+}
+
+// Each thread takes a rectangle of each product. Within it, a block of rows stays in the L2 cache
+// while panels stream past, each fetched from memory during the work on the one before.
+struct Blocking {
+  Blocking(const Product& product, int threads)
+      : panels(ceil_div(product.columns, product.gemm.panel_width)) {
+    const int64_t batches = element_count(product.batch);
+    const double steps = static_cast<double>(batches * product.rows) *
+                         static_cast<double>(product.depth * product.columns);
+    parallel = worth_threads(steps / 8) ||
+               worth_threads(static_cast<double>(product.depth * product.columns));
+    if (parallel) share_out(product, batches, threads);
+
+    const int64_t cache_words = l2_cache_bytes() / word_bytes;
+    const int64_t own_rows = ceil_div(product.rows, row_parts);
+    own_panels = ceil_div(panels, panel_parts);
+    depth = even_block(product.depth,
+                       std::min<int64_t>(cache_words * 3 / 16 / product.gemm.panel_width, 1024),
+                       product.depth_unit);
+    // If the panels all stay in the cache, short blocks of rows write the result more nearly in
+    // order.
+    streams_panels = own_panels * product.gemm.panel_width * product.depth > cache_words / 3 ||
+                     own_rows <= 16 * gemm_rows;
+    const int64_t most_rows = streams_panels || product.right->copies()
+                                  ? std::min<int64_t>(cache_words * 2 / 5 / depth, 512)
+                                  : 8 * gemm_rows;
+    rows = even_block(own_rows, most_rows, gemm_rows);
+  }
+
+  // Weighs the arithmetic of the busiest thread against the words that it has to fetch.
+  void share_out(const Product& product, int64_t batches, int threads) {
+    double least = std::numeric_limits<double>::infinity();
+    for (int64_t across = 1; across <= std::min<int64_t>(threads, panels); ++across) {
+      for (int64_t down = 1; down <= std::min(threads / across, product.rows); ++down) {
+        const auto height = static_cast<double>(ceil_div(product.rows, down));
+        const auto width = static_cast<double>(
+            std::min(ceil_div(panels, across) * product.gemm.panel_width, product.columns));
+        const double cost = static_cast<double>(ceil_div(batches * down * across, threads)) *
+                            ((height * width) + (height * (product.left->copies() ? 12 : 6)) +
+                             (width * (product.right->copies() ? 12 : 4)));
+        if (cost >= least) continue;
+        least = cost;
+        row_parts = down;
+        panel_parts = across;
+      }
+    }
+  }
+
+  int64_t panels;
+  bool parallel;
+  int64_t row_parts = 1;
+  int64_t panel_parts = 1;
+  int64_t own_panels;
+  bool streams_panels;
+  int64_t rows;
+  int64_t depth;
+};
+
+class ProductKernel final : public Kernel {
+ public:
+  ProductKernel(const Problem& problem, Product product)
+      : product_(std::move(product)),
+        blocks_(product_, problem.target.threads),
+        epilogue_(problem, product_.gemm.panel_width),
+        tasks_(element_count(product_.batch) * blocks_.row_parts * blocks_.panel_parts),
+        // An odd number of lines, so that the rows fall into different sets of the cache.
+        left_stride_((ceil_div(blocks_.depth * word_bytes, alignment) | 1U) * alignment),
+        tile_floats_(epilogue_.is_direct() ? 0 : blocks_.rows * product_.gemm.panel_width),
+        splits_depth_(blocks_.depth < product_.depth),
+        cold_result_(epilogue_.is_direct() &&
+                     std::cmp_greater(problem.outputs[0].bytes(), l2_cache_bytes() / 4)) {
+    traits_.implementation = cat("simd:", product_.name, ":", problem.target.isa);
+    traits_.overwritable = epilogue_.overwritable();
+    traits_.packings = product_.packings;
+    for (const auto& more : {product_.right->packings(), epilogue_.packings()})
+      traits_.packings.insert(traits_.packings.end(), more.begin(), more.end());
+
+    reserve_scratch(epilogue_.workspace_bytes());
+    left_buffer_ = reserve_scratch(product_.left->copies() ? blocks_.rows * left_stride_ : 0);
+    right_buffer_ = reserve_scratch(
+        product_.right->copies() ? blocks_.depth * product_.gemm.panel_width * word_bytes : 0);
+    tiles_ =
+        reserve_scratch(tile_floats_ * (splits_depth_ ? blocks_.own_panels : 1) * sizeof(float));
+    thread_bytes_ = traits_.scratchpad_bytes;
+    if (blocks_.parallel) reserve_scratch(thread_bytes_ * (problem.target.threads - 1));
+  }
+
+  void run(const Arguments& arguments) const override {
+    parallel_for(blocks_.parallel ? arguments.threads : 1, tasks_, [&](int64_t task, int thread) {
+      const int64_t parts = blocks_.row_parts * blocks_.panel_parts;
+      const Range rows =
+          share(product_.rows, task % parts / blocks_.panel_parts, blocks_.row_parts);
+      const Range panels = share(blocks_.panels, task % blocks_.panel_parts, blocks_.panel_parts);
+      for (int64_t row = rows.begin; row < rows.end; row += blocks_.rows) {
+        const bool first = row == rows.begin;
+        run_block(arguments, task / parts, {row, std::min(row + blocks_.rows, rows.end)}, panels,
+                  first || blocks_.streams_panels, arguments.scratchpad + (thread * thread_bytes_));
+      }
+    });
+  }
+
+ private:
+  Range words_from(int64_t word) const {
+    return {word, std::min(word + blocks_.depth, product_.depth)};
+  }
+
+  void run_block(const Arguments& arguments, int64_t batch, Range rows, Range panels,
+                 bool prefetches, std::byte* workspace) const {
+    const int64_t matrix = offset_of(batch, product_.batch, product_.right_strides);
+    const int64_t row = rows.begin + (product_.side_by_side ? 0 : batch * product_.rows);
+    for (Range words = words_from(0); words.size() > 0; words = words_from(words.end)) {
+      const Words left = product_.left->fetch(arguments.input<std::byte>(0), batch, rows, words,
+                                              workspace + left_buffer_, left_stride_);
+      const bool last = words.end == product_.depth;
+      for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+        const int64_t own_column = panel * product_.gemm.panel_width;
+        const int64_t column = own_column + (product_.side_by_side ? batch * product_.columns : 0);
+        const auto [right, start] =
+            product_.right->fetch(arguments, matrix, panel, words, workspace + right_buffer_);
+        float* tile = reinterpret_cast<float*>(workspace + tiles_) +
+                      (splits_depth_ ? (panel - panels.begin) * tile_floats_ : 0);
+        PanelProduct job{.left = left,
+                         .right = right,
+                         .depth = words.size(),
+                         .extent = {rows.size(), std::min(product_.gemm.panel_width,
+                                                          product_.columns - own_column)},
+                         .result = epilogue_.destination(arguments, row, column, tile),
+                         .affine = epilogue_.affine(arguments, row, column),
+                         .start = start,
+                         .cold_result = cold_result_};
+        // Later blocks of the depth add to the first, and only the last is bounded.
+        if (words.begin > 0)
+          job.affine = {job.affine.scale, nullptr, job.result, job.affine.low, job.affine.high};
+        if (!last) job.affine = {job.affine.scale, job.affine.bias, job.affine.addend};
+        if (prefetches && panel + 1 < panels.end)
+          job.next = product_.right->source(arguments, matrix, panel + 1, words);
+        else if (prefetches && !last)
+          job.next = product_.right->source(arguments, matrix, panels.begin, words_from(words.end));
+        product_.gemm.multiply(job);
+        if (last) epilogue_.finish(arguments, row, column, job.extent, tile, workspace);
+      }
+    }
+  }
+
+  Product product_;
+  Blocking blocks_;
+  Epilogue epilogue_;
+  int64_t tasks_;
+  int64_t left_stride_;
+  int64_t tile_floats_;
+  bool splits_depth_;
+  bool cold_result_;
+  // Offsets within a thread's part of the scratchpad.
+  size_t left_buffer_;
+  size_t right_buffer_;
+  size_t tiles_;
+  size_t thread_bytes_;
+};
+
+}  // namespace
+
+Offer product_kernel(const Problem& problem, Product product) {
+  if (std::string why = Epilogue::refusal(problem); !why.empty()) return refuse(std::move(why));
+  return offer<ProductKernel>(problem, std::move(product));
+}
+
+}  // namespace tenon::kernels::simd
