@@ -79,7 +79,8 @@ class Planner {
   Storage* overwritable_input(NodeId id, const Kernel& kernel, const auto& suits) {
     const Node& node = graph_.node(id);
     const Value& result = graph_.output_of(node);
-    if (!compilation_.options.enabled("in_place")) return nullptr;
+    // A packed result has no strides to compare.
+    if (!compilation_.options.enabled("in_place") || !result.strides) return nullptr;
     for (const size_t index : kernel.traits().overwritable) {
       const ValueId input = node.inputs[index];
       const Value& value = graph_.value(input);
