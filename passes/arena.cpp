@@ -32,8 +32,9 @@ void Arena::release(size_t offset, size_t bytes) {
     bytes += next->second;
     gaps_.erase(next);
   }
-  auto previous = gaps_.lower_bound(offset);
-  if (previous != gaps_.begin() && (--previous)->first + previous->second == offset)
+  const auto after = gaps_.lower_bound(offset);
+  const auto previous = after == gaps_.begin() ? gaps_.end() : std::prev(after);
+  if (previous != gaps_.end() && previous->first + previous->second == offset)
     previous->second += bytes;
   else
     gaps_.emplace(offset, bytes);
