@@ -100,7 +100,7 @@ auto field(const Json& object, const char* key, auto read) {
 }
 
 template <class T>
-T field_or(const Json& object, const char* key, T (*read)(const Json&), T otherwise = {}) {
+T field_or(const Json& object, const char* key, T (*read)(const Json&), const T& otherwise = {}) {
   return object.contains(key) && !object[key].is_null() ? field(object, key, read) : otherwise;
 }
 

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "interface/files.hpp"
+#include "interface/text.hpp"
 #include "tenon/builder.hpp"
 #include "tenon/json.hpp"
 #include "tools/support/safetensors.hpp"
@@ -65,9 +66,8 @@ TEST_F(Command, RunsGivenInputsUnderEachPolicy) {
   const Tensor y_data(y, {{2, 2}, {4, 0, 10, 0}});
   write("in.safetensors", {&x_data, &w_data});
   for (const std::string policy : {"debug", "fusion", "max"}) {
-    ASSERT_EQ(tenon("run layer.json --inputs in.safetensors --check --partitions --policy " +
-                    policy + " --outputs " + policy),
-              0)
+    const std::string options = cat("--policy ", policy, " --outputs ", policy);
+    ASSERT_EQ(tenon("run layer.json --inputs in.safetensors --check --partitions " + options), 0)
         << err;
     EXPECT_THAT(out, HasSubstr("output 4 matches"));
     EXPECT_EQ(out.find("partition 1") != std::string::npos, policy == "debug");
