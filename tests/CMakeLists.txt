@@ -5,7 +5,8 @@ add_compile_options(-O0)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tenon_test_support STATIC ${support_sources})
-target_link_libraries(tenon_test_support PUBLIC tenon_support GTest::gmock GTest::gtest_main)
+target_link_libraries(tenon_test_support PUBLIC tenon_support GTest::gmock GTest::gtest_main
+                                                OpenMP::OpenMP_CXX)
 
 # One program, <folder>_test, for each folder of tests.
 file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)

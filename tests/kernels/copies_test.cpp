@@ -1,0 +1,54 @@
+#include <format>
+
+#include "tests/support/kernel_harness.hpp"
+
+namespace tenon::test {
+namespace {
+
+const KernelCheck exact{.each_within = 0};
+
+TEST(Concat, JoinsStridedAndEmptyPartsAlongAnyAxis) {
+  for (const char* type : {"f32", "bf16", "u8", "s64"}) {
+    expect_kernel_matches("simd_concat",
+                          std::format(R"(
+        %a: {0}[3,17], %b: {0}[3,0], %c: {0}[3,2]@[1,3]
+        %y: {0}[3,19]@[23,1] = concat(%a, %b, %c) {{axis=1}})",
+                                      type),
+                          exact);
+    expect_kernel_matches("simd_concat",
+                          std::format(R"(
+        %a: {0}[1,17], %b: {0}[4,17]@[0,1]
+        %y: {0}[6,17]@[1,6] = concat(%a, %b, %a) {{axis=0}})",
+                                      type),
+                          exact);
+  }
+}
+
+TEST(Concat, KeepsIntegersThatNoFloatHolds) {
+  expect_kernel_matches(
+      "simd_concat", R"(
+      %a: s32[2,3], %b: s32[2,2]@[1,2]
+      %y: s32[2,5] = concat(%a, %b) {axis=1})",
+      {.inputs = {{0, {16777217, -2147483647}}, {1, {2147483645}}}, .each_within = 0});
+}
+
+TEST(Reorder, Transposes) {
+  expect_kernel_matches("dnnl_reorder", R"(
+      %x: f32[3,35,19]
+      %y: f32[3,35,19]@[665,1,35] = eltwise(%x) {steps=[copy]})",
+                        exact);
+}
+
+TEST(Reorder, LeavesArithmeticToOthers) {
+  EXPECT_EQ(refusal_of("dnnl_reorder", R"(
+      %x: f32[8,8]
+      %y: f32[8,8]@[1,8] = eltwise(%x) {steps=[relu]})"),
+            "it is not a plain copy");
+}
+
+TEST(Literal, WritesItsValues) {
+  expect_kernel_matches("literal", "%y: f32[3] = literal() {values=[1.5, -2, 0]}", exact);
+}
+
+}  // namespace
+}  // namespace tenon::test
