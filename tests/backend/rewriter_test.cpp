@@ -81,7 +81,8 @@ TEST(Formula, IncludesAProgramOnOtherOperands) {
   const Program difference{{{Fn::sub, {Operand::input(0), Operand::input(1)}}}, {0}};
   Formula f;
   const std::array operands{Operand(2), f(Fn::relu, f.input(8))};
-  EXPECT_EQ(steps_of(f.finish(f.include(difference, operands))), "eltwise {steps=[relu, sub(2, _)]}");
+  EXPECT_EQ(steps_of(f.finish(f.include(difference, operands))),
+            "eltwise {steps=[relu, sub(2, _)]}");
 }
 
 TEST(Program, IsCutOnlyWhereOneValueCrosses) {

@@ -55,7 +55,8 @@ TEST(Parser, NamesTheLineAndTheFault) {
       {"%y: f32[2,3] = eltwise(%x) {steps=[add]}", "expected 2 operands for add, found 1"},
       {"return %x %x", "expected the end of the line"}};
   for (const auto& fault : cases)
-    EXPECT_TRUE(fails_with(Status::invalid_argument, cat("line 2: ", fault.second), [&] { after_input(fault.first); }));
+    EXPECT_TRUE(fails_with(Status::invalid_argument, cat("line 2: ", fault.second),
+                           [&] { after_input(fault.first); }));
 }
 
 TEST(Verifier, RefusesOpsThatDoNotFitTheirTensors) {
@@ -74,7 +75,8 @@ TEST(Verifier, RefusesOpsThatDoNotFitTheirTensors) {
       {"%y: f32[2,3] = eltwise(%x) {steps=[relu(^)]}", "no head outside an epilogue"},
       {"%y: f32[2,3] = eltwise(%x) {steps=[softmax]}", "an axis, counted from the end"}};
   for (const auto& fault : cases)
-    EXPECT_TRUE(fails_with(Status::invalid_graph, fault.second, [&] { after_input(fault.first); })) << fault.first;
+    EXPECT_TRUE(fails_with(Status::invalid_graph, fault.second, [&] { after_input(fault.first); }))
+        << fault.first;
 }
 
 TEST(Verifier, DemandsMoreAtEachStage) {
@@ -84,11 +86,15 @@ TEST(Verifier, DemandsMoreAtEachStage) {
   };
   using enum Stage;
   EXPECT_TRUE(refuses(lowered, "%y: f32[2,3] = ReLU(%x)", "no spec op after lowering"));
-  EXPECT_TRUE(refuses(laid_out, "%y: f32[2,3] = eltwise(%x) {steps=[relu]}", "a stride for each axis"));
-  EXPECT_TRUE(refuses(laid_out, "%y: f32[2,3]@[1,1] = eltwise(%x) {steps=[relu]}", "without overlap"));
-  EXPECT_TRUE(refuses(laid_out, "%y: f32[3,2]@[2,1] = permute(%x) {order=[1,0]}", "follow from the input's"));
+  EXPECT_TRUE(
+      refuses(laid_out, "%y: f32[2,3] = eltwise(%x) {steps=[relu]}", "a stride for each axis"));
+  EXPECT_TRUE(
+      refuses(laid_out, "%y: f32[2,3]@[1,1] = eltwise(%x) {steps=[relu]}", "without overlap"));
+  EXPECT_TRUE(refuses(laid_out, "%y: f32[3,2]@[2,1] = permute(%x) {order=[1,0]}",
+                      "follow from the input's"));
   EXPECT_TRUE(refuses(laid_out, "return %x", "memory of its own"));
-  EXPECT_TRUE(refuses(laid_out, "%y: f32[2,3]@[3,1] = eltwise(%x) {steps=[relu]}\nreturn %y@[1,2]", "the strides asked for"));
+  EXPECT_TRUE(refuses(laid_out, "%y: f32[2,3]@[3,1] = eltwise(%x) {steps=[relu]}\nreturn %y@[1,2]",
+                      "the strides asked for"));
 }
 
 }  // namespace

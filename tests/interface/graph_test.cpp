@@ -28,7 +28,8 @@ std::vector<Id> ids_of(const std::vector<LogicalTensor>& tensors) {
 }
 
 TEST(Validation, FillsInDefaults) {
-  const Op op = validated({0, MatMul, {vector(1), vector(2)}, {{3, f32}}, {attr::transpose_b(true)}});
+  const Op op =
+      validated({0, MatMul, {vector(1), vector(2)}, {{3, f32}}, {attr::transpose_b(true)}});
   EXPECT_FALSE(op.attributes[attr::transpose_a]);
   EXPECT_TRUE(op.attributes[attr::transpose_b]);
 }
@@ -56,7 +57,8 @@ TEST(Validation, RefusesMalformedTensors) {
       {{1, f32, Dims{2}, Dims{-1}}, "a negative stride"},
       {{1, f32, Dims(13, 1)}, "rank 13"}};
   for (const auto& fault : cases)
-    EXPECT_TRUE(fails_with(Status::invalid_shape, fault.second, [&] { validated({0, End, {fault.first}}); }));
+    EXPECT_TRUE(fails_with(Status::invalid_shape, fault.second,
+                           [&] { validated({0, End, {fault.first}}); }));
 }
 
 TEST(Graph, OrdersOpsAddedInAnyOrder) {
@@ -72,7 +74,8 @@ TEST(Graph, RefusesAContradictionAndStaysAsItWas) {
   const std::vector<std::pair<Op, std::string_view>> cases{
       {relu(0, 5, 6), "its id is taken by op 0 (ReLU)"},
       {relu(1, 5, 2), "tensor 2 is already produced by op 0"},
-      {{1, Add, {vector(5), {2, f32, Dims{1}}}, {vector(6)}}, "tensor 2 is f32[1] here, but f32[4] elsewhere"}};
+      {{1, Add, {vector(5), {2, f32, Dims{1}}}, {vector(6)}},
+       "tensor 2 is f32[1] here, but f32[4] elsewhere"}};
   Graph graph = graph_of({relu(0, 1, 2)});
   for (const auto& fault : cases) {
     EXPECT_TRUE(fails_with(Status::invalid_graph, fault.second, [&] { graph.add(fault.first); }));
@@ -83,8 +86,10 @@ TEST(Graph, RefusesAContradictionAndStaysAsItWas) {
 }
 
 TEST(Graph, NamesTheOpsOfACycle) {
-  EXPECT_TRUE(fails_with(Status::invalid_graph, "op 4 (ReLU) needs op 5 (ReLU)", [] { graph_of({relu(4, 1, 2), relu(5, 2, 1)}).running_order(); }));
-  EXPECT_TRUE(fails_with(Status::invalid_graph, "cycle", [] { graph_of({relu(4, 1, 1)}).running_order(); }));
+  EXPECT_TRUE(fails_with(Status::invalid_graph, "op 4 (ReLU) needs op 5 (ReLU)",
+                         [] { graph_of({relu(4, 1, 2), relu(5, 2, 1)}).running_order(); }));
+  EXPECT_TRUE(fails_with(Status::invalid_graph, "cycle",
+                         [] { graph_of({relu(4, 1, 1)}).running_order(); }));
 }
 
 TEST(Graph, CombinesPartialDescriptions) {
@@ -95,7 +100,8 @@ TEST(Graph, CombinesPartialDescriptions) {
 
 TEST(Graph, RefusesADescribedShapeThatIsNotTheTrueOne) {
   const Graph graph = graph_of({{0, ReLU, {vector(1)}, {{2, f32, Dims{5}}}}});
-  EXPECT_TRUE(fails_with(Status::invalid_shape, "it gives shape [4], but tensor 2", [&] { infer_shapes(graph); }));
+  EXPECT_TRUE(fails_with(Status::invalid_shape, "it gives shape [4], but tensor 2",
+                         [&] { infer_shapes(graph); }));
 }
 
 TEST(Builder, WorksOutIdsTypesAndShapes) {
@@ -122,7 +128,8 @@ TEST(Builder, LeavesShapesOpenBehindAnUnknownExtent) {
 TEST(Builder, AddsNothingForARefusedOp) {
   Builder builder;
   const auto x = builder.input(f32, {2, 3});
-  EXPECT_TRUE(fails_with(Status::invalid_shape, "inner extents differ", [&] { builder.matmul(x, x); }));
+  EXPECT_TRUE(
+      fails_with(Status::invalid_shape, "inner extents differ", [&] { builder.matmul(x, x); }));
   EXPECT_TRUE(builder.finish().ops().empty());
 }
 
@@ -143,7 +150,8 @@ TEST(Options, ABadSettingChangesNothing) {
       {"policy", "expected key=value"}};
   Options options;
   for (const auto& fault : cases)
-    EXPECT_TRUE(fails_with(Status::invalid_argument, fault.second, [&] { options.set("disable=fuse," + fault.first); }));
+    EXPECT_TRUE(fails_with(Status::invalid_argument, fault.second,
+                           [&] { options.set("disable=fuse," + fault.first); }));
   EXPECT_TRUE(options.enabled("fuse"));
 }
 

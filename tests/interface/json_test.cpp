@@ -24,7 +24,8 @@ Graph sample() {
   graph.fpmath = FpMath::bf16;
 
   constexpr Id largest = std::numeric_limits<Id>::max();
-  Op odd(largest, OpKind::ReLU, {{largest, f32, Dims{}, Dims{}, Property::host_scalar}}, {{99, f32}});
+  Op odd(largest, OpKind::ReLU, {{largest, f32, Dims{}, Dims{}, Property::host_scalar}},
+         {{99, f32}});
   odd.name = "an \"inf\" \\ nan\n\u00e9";
   odd.after = {0};
   graph.add(odd);
@@ -36,8 +37,9 @@ TEST(Json, AGraphSurvivesARoundTrip) {
 }
 
 TEST(Json, FloatsSurviveExactly) {
-  for (const float alpha : {0.1F, 1.0F / 3, 1e-12F, -0.0F, 16777216.0F, 7.038531e-26F, Limits::max(), Limits::denorm_min(),
-                            -Limits::infinity(), Limits::quiet_NaN()}) {
+  for (const float alpha :
+       {0.1F, 1.0F / 3, 1e-12F, -0.0F, 16777216.0F, 7.038531e-26F, Limits::max(),
+        Limits::denorm_min(), -Limits::infinity(), Limits::quiet_NaN()}) {
     Builder builder;
     builder.op(OpKind::Elu, {builder.input(f32, {1})}, {attr::alpha(alpha)});
     const float read = from_json(to_json(builder.finish())).ops()[0].attributes[attr::alpha];
@@ -80,7 +82,8 @@ TEST(Json, ErrorsNameTheOpAndTheCause) {
       {clamp_with("-inf", "[]"), "op 3 \"inf\" (Clamp): attrs: min: expected a number"},
       {clamp_with("[2, 3]", "[2.5, 3]"), "(Clamp): inputs: tensor 1: shape: expected a 64-bit"}};
   for (const auto& fault : cases)
-    EXPECT_TRUE(fails_with(Status::invalid_argument, fault.second, [&] { from_json(fault.first); }));
+    EXPECT_TRUE(
+        fails_with(Status::invalid_argument, fault.second, [&] { from_json(fault.first); }));
 }
 
 TEST(Json, SavesAndLoadsAndNamesTheFileAtFault) {

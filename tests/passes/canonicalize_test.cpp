@@ -10,7 +10,7 @@ TEST(Canonicalize, MergesPermutes) {
     %x: f32[2,3,4]
     %a: f32[3,2,4] = permute(%x) {order=[1,0,2]}
     %y: f32[3,4,2] = permute(%a) {order=[0,2,1]})",
-    "%y: f32[3,4,2] = permute(%x) {order=[1,2,0]}");
+                 "%y: f32[3,4,2] = permute(%x) {order=[1,2,0]}");
 }
 
 TEST(Canonicalize, DropsViewsAndCopiesThatUndoEachOther) {
@@ -20,7 +20,8 @@ TEST(Canonicalize, DropsViewsAndCopiesThatUndoEachOther) {
     %b: f32[2,3] = permute(%a) {order=[1,0]}
     %c: f32[6] = reshape(%b)
     %d: f32[2,3] = reshape(%c)
-    %y: f32[2,3] = eltwise(%d) {steps=[copy]})", "return %x");
+    %y: f32[2,3] = eltwise(%d) {steps=[copy]})",
+                 "return %x");
 }
 
 TEST(Canonicalize, KeepsASquareTransposeAndAConversion) {
@@ -35,7 +36,8 @@ TEST(Canonicalize, SinksAPermuteBelowPointwiseWork) {
     %x: f32[2,3], %w: f32[3,4], %b: f32[4,1], %r: f32[4,2]
     %p: f32[2,4] = matmul(%x, %w)
     %t: f32[4,2] = permute(%p) {order=[1,0]}
-    %y: f32[4,2] = eltwise(%t, %b, %r) {steps=[add(_, $1), sub($2, _)]})", R"(
+    %y: f32[4,2] = eltwise(%t, %b, %r) {steps=[add(_, $1), sub($2, _)]})",
+                 R"(
     %p: f32[2,4] = matmul(%x, %w)
     %bias: f32[4] = reshape(%b)
     %turned: f32[2,4] = permute(%r) {order=[1,0]}
@@ -48,7 +50,8 @@ TEST(Canonicalize, SinksAReshapeThatKeepsTheBiasAxis) {
     %x: f32[6,3], %w: f32[3,4], %b: f32[4]
     %p: f32[6,4] = matmul(%x, %w)
     %r: f32[2,3,4] = reshape(%p)
-    %y: f32[2,3,4] = eltwise(%r, %b) {steps=[add(_, $1)]})", R"(
+    %y: f32[2,3,4] = eltwise(%r, %b) {steps=[add(_, $1)]})",
+                 R"(
     %p: f32[6,4] = matmul(%x, %w)
     %s: f32[6,4] = eltwise(%p, %b) {steps=[add(_, $1)]}
     %y: f32[2,3,4] = reshape(%s))");

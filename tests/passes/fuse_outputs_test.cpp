@@ -11,7 +11,8 @@ TEST(FuseOutputs, WritesASumAndItsSoftmaxInOnePass) {
     %sum: f32[2,4] = eltwise(%x, %r) {steps=[add(_, $1)]}
     %y: f32[2,4] = eltwise(%sum) {steps=[softmax], axis=-1}
     return %y, %sum)",
-    "%y: f32[2,4], %sum: f32[2,4] = eltwise(%x, %r) {steps=[add(_, $1), softmax -> #1, #0], axis=-1}");
+                 "%y: f32[2,4], %sum: f32[2,4] = eltwise(%x, %r) {steps=[add(_, $1), softmax -> "
+                 "#1, #0], axis=-1}");
 }
 
 TEST(FuseOutputs, MakesNoCycleAroundAThirdOp) {

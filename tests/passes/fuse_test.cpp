@@ -6,16 +6,20 @@ namespace {
 
 using namespace test;
 
-constexpr std::string_view plane = "strides=[1,1], dilations=[1,1], pads_begin=[0,0], pads_end=[0,0]";
-constexpr std::string_view volume = "strides=[1,1,1], dilations=[1,1,1], pads_begin=[0,0,0], pads_end=[0,0,0]";
+constexpr std::string_view plane =
+    "strides=[1,1], dilations=[1,1], pads_begin=[0,0], pads_end=[0,0]";
+constexpr std::string_view volume =
+    "strides=[1,1,1], dilations=[1,1,1], pads_begin=[0,0,0], pads_end=[0,0,0]";
 
 TEST(Fuse, MakesSwishInEitherOrder) {
   for (const char* operands : {"%x, %s", "%s, %x"})
-    expect_rewrite({lower, fuse}, cat(R"(
+    expect_rewrite({lower, fuse},
+                   cat(R"(
       %x: f32[8]
       %s: f32[8] = Sigmoid(%x)
-      %y: f32[8] = Multiply()", operands, ")"),
-      "%y: f32[8] = eltwise(%x) {steps=[swish]}");
+      %y: f32[8] = Multiply()",
+                       operands, ")"),
+                   "%y: f32[8] = eltwise(%x) {steps=[swish]}");
 }
 
 TEST(Fuse, MakesNoSwishOfTwoValues) {
@@ -23,7 +27,7 @@ TEST(Fuse, MakesNoSwishOfTwoValues) {
     %x: f32[8], %z: f32[8]
     %s: f32[8] = Sigmoid(%x)
     %y: f32[8] = Multiply(%z, %s))",
-    "%y: f32[8] = eltwise(%x, %z) {steps=[sigmoid, mul($1, _)]}");
+                 "%y: f32[8] = eltwise(%x, %z) {steps=[sigmoid, mul($1, _)]}");
 }
 
 TEST(Fuse, MakesNoSwishIfTheSigmoidIsNeeded) {
@@ -46,7 +50,8 @@ TEST(Fuse, MakesSwishAPostOp) {
 
 TEST(Fuse, SkipsADisabledRule) {
   expect_rewrite({lower, fuse}, matmul_then_swish,
-                 "%y: f32[2,4] = matmul(%x, %w) {post=[sigmoid, mul(^, _)]}", {.disable = {"swish"}});
+                 "%y: f32[2,4] = matmul(%x, %w) {post=[sigmoid, mul(^, _)]}",
+                 {.disable = {"swish"}});
 }
 
 TEST(Fuse, FoldsBiasIntoMatmul) {
@@ -54,16 +59,16 @@ TEST(Fuse, FoldsBiasIntoMatmul) {
     %x: f32[2,3], %w: const f32[3,4], %b: const f32[4]
     %p: f32[2,4] = MatMul(%x, %w)
     %y: f32[2,4] = BiasAdd(%p, %b))",
-    "%y: f32[2,4] = matmul(%x, %w, %b) {post=[add(_, $2)]}");
+                 "%y: f32[2,4] = matmul(%x, %w, %b) {post=[add(_, $2)]}");
 }
 
 void expect_bias_in_convolution(std::string_view image, std::string_view weights,
                                 std::string_view result, std::string_view fields) {
-  expect_rewrite({lower, fuse},
-                 cat("%x: f32", image, ", %w: const f32", weights, ", %b: const f32[4]\n",
-                     "%c: f32", result, " = Convolution(%x, %w) {", fields, "}\n",
-                     "%y: f32", result, " = BiasAdd(%c, %b)"),
-                 cat("%y: f32", result, " = convolution(%x, %w, %b) {", fields, ", post=[add(_, $2)]}"));
+  expect_rewrite(
+      {lower, fuse},
+      cat("%x: f32", image, ", %w: const f32", weights, ", %b: const f32[4]\n", "%c: f32", result,
+          " = Convolution(%x, %w) {", fields, "}\n", "%y: f32", result, " = BiasAdd(%c, %b)"),
+      cat("%y: f32", result, " = convolution(%x, %w, %b) {", fields, ", post=[add(_, $2)]}"));
 }
 
 TEST(Fuse, FoldsBiasIntoConvolution2d) {
@@ -79,48 +84,59 @@ TEST(Fuse, FoldsBiasIntoDepthwiseConvolution) {
 }
 
 TEST(Fuse, FoldsBiasIntoChannelsFirstConvolution) {
-  expect_rewrite({lower, canonicalize, fuse}, cat(R"(
+  expect_rewrite({lower, canonicalize, fuse},
+                 cat(R"(
     %x: f32[1,2,6,6], %w: const f32[3,3,2,4], %b: const f32[4]
-    %c: f32[1,4,4,4] = Convolution(%x, %w) {data_format="NCX", )", plane, R"(}
-    %y: f32[1,4,4,4] = BiasAdd(%c, %b) {data_format="NCX"})"), cat(R"(
+    %c: f32[1,4,4,4] = Convolution(%x, %w) {data_format="NCX", )",
+                     plane, R"(}
+    %y: f32[1,4,4,4] = BiasAdd(%c, %b) {data_format="NCX"})"),
+                 cat(R"(
     %image: f32[1,6,6,2] = permute(%x) {order=[0,2,3,1]}
-    %c: f32[1,4,4,4] = convolution(%image, %w, %b) {post=[add(_, $2)], )", plane, R"(}
+    %c: f32[1,4,4,4] = convolution(%image, %w, %b) {post=[add(_, $2)], )",
+                     plane, R"(}
     %y: f32[1,4,4,4] = permute(%c) {order=[0,3,1,2]})"));
 }
 
 std::string convolution_then_batch_norm(std::string_view weights, std::string_view post) {
   return cat("%x: f32[1,5,5,2], %w: ", weights, R"([3,3,2,4], %b: const f32[4]
     %gamma: const f32[4], %beta: const f32[4], %mean: const f32[4], %variance: const f32[4]
-    %c: f32[1,3,3,4] = convolution(%x, %w, %b) {post=[)", post, "], ", plane, R"(}
+    %c: f32[1,3,3,4] = convolution(%x, %w, %b) {post=[)",
+             post, "], ", plane, R"(}
     %y: f32[1,3,3,4] = BatchNormInference(%c, %gamma, %beta, %mean, %variance) {epsilon=0.5})");
 }
 
-constexpr std::string_view norm_scale = "%scale: f32[4] = eltwise(%variance, %gamma) {steps=[add(_, 0.5), sqrt, div($1, _)]}";
+constexpr std::string_view norm_scale =
+    "%scale: f32[4] = eltwise(%variance, %gamma) {steps=[add(_, 0.5), sqrt, div($1, _)]}";
 
 TEST(Fuse, FoldsBatchNormIntoWeights) {
-  expect_rewrite({lower, fuse}, convolution_then_batch_norm("const f32", "add(_, $2)"), cat(norm_scale, R"(
+  expect_rewrite({lower, fuse}, convolution_then_batch_norm("const f32", "add(_, $2)"),
+                 cat(norm_scale, R"(
     %scaled: f32[3,3,2,4] = eltwise(%w, %scale) {steps=[mul(_, $1)]}
     %bias: f32[4] = eltwise(%b, %mean, %scale, %beta) {steps=[sub(_, $1), mul_add(_, $2, $3)]}
-    %y: f32[1,3,3,4] = convolution(%x, %scaled, %bias) {post=[add(_, $2)], )", plane, "}"));
+    %y: f32[1,3,3,4] = convolution(%x, %scaled, %bias) {post=[add(_, $2)], )",
+                     plane, "}"));
 }
 
 TEST(Fuse, MakesBatchNormAPostOpWhereItCannotFold) {
-  for (const auto& [weights, post] : {std::pair("f32", "add(_, $2)"), {"const bf16", "add(_, $2)"},
+  for (const auto& [weights, post] : {std::pair("f32", "add(_, $2)"),
+                                      {"const bf16", "add(_, $2)"},
                                       {"const f32", "add(_, $2), relu"}})
-    expect_rewrite({lower, fuse}, convolution_then_batch_norm(weights, post),
-                   cat(norm_scale, "\n%y: f32[1,3,3,4] = convolution(%x, %w, %b, %mean, %scale, %beta) {",
-                       plane, ", post=[", post, ", sub(_, $3), mul_add(_, $4, $5)]}"));
+    expect_rewrite(
+        {lower, fuse}, convolution_then_batch_norm(weights, post),
+        cat(norm_scale, "\n%y: f32[1,3,3,4] = convolution(%x, %w, %b, %mean, %scale, %beta) {",
+            plane, ", post=[", post, ", sub(_, $3), mul_add(_, $4, $5)]}"));
 }
 
 TEST(Fuse, KeepsTheOrderAndSidesOfPostOps) {
-  expect_rewrite({lower, fuse}, R"(
+  expect_rewrite(
+      {lower, fuse}, R"(
     %x: f32[2,3], %w: f32[3,4], %r: f32[2,4], %d: f32[4]
     %p: f32[2,4] = MatMul(%x, %w)
     %a: f32[2,4] = Subtract(%r, %p)
     %b: f32[2,4] = ReLU(%a)
     %c: f32[2,4] = Divide(%b, %d)
     %y: f32[2,4] = Tanh(%c))",
-    "%y: f32[2,4] = matmul(%x, %w, %r, %d) {post=[sub($2, _), relu, div(_, $3), tanh]}");
+      "%y: f32[2,4] = matmul(%x, %w, %r, %d) {post=[sub($2, _), relu, div(_, $3), tanh]}");
 }
 
 TEST(Fuse, LetsAPostOpReadTheOpsOwnInput) {
@@ -128,7 +144,7 @@ TEST(Fuse, LetsAPostOpReadTheOpsOwnInput) {
     %x: f32[2,3], %w: f32[3,3]
     %p: f32[2,3] = MatMul(%x, %w)
     %y: f32[2,3] = Add(%p, %x))",
-    "%y: f32[2,3] = matmul(%x, %w, %x) {post=[add(_, $2)]}");
+                 "%y: f32[2,3] = matmul(%x, %w, %x) {post=[add(_, $2)]}");
 }
 
 TEST(Fuse, MakesNoPostOpOfWhatWouldNotFit) {
@@ -137,7 +153,8 @@ TEST(Fuse, MakesNoPostOpOfWhatWouldNotFit) {
                            "%y: f32[5,2,4] = eltwise(%p, %larger) {steps=[add(_, $1)]}"})
     expect_unchanged(fuse, cat(R"(
       %x: f32[2,3], %w: f32[3,4], %larger: f32[5,2,4]
-      %p: f32[2,4] = matmul(%x, %w))", "\n", user));
+      %p: f32[2,4] = matmul(%x, %w))",
+                               "\n", user));
 }
 
 TEST(Fuse, MergesPointwiseWorkWithWorkAlongAnAxis) {
@@ -145,7 +162,7 @@ TEST(Fuse, MergesPointwiseWorkWithWorkAlongAnAxis) {
     %x: f32[2,4]
     %a: f32[2,4] = eltwise(%x) {steps=[mul(_, 0.5)]}
     %y: f32[2,4] = eltwise(%a) {steps=[softmax], axis=-1})",
-    "%y: f32[2,4] = eltwise(%x) {steps=[mul(_, 0.5), softmax], axis=-1}");
+                 "%y: f32[2,4] = eltwise(%x) {steps=[mul(_, 0.5), softmax], axis=-1}");
 }
 
 TEST(Fuse, KeepsDifferentAxesApart) {
@@ -163,11 +180,12 @@ TEST(Fuse, KeepsConstantWorkOutOfEachCall) {
 }
 
 TEST(Fuse, KeepsTheRoundingOfAnIntegerInBetween) {
-  expect_rewrite(fuse, R"(
+  expect_rewrite(
+      fuse, R"(
     %x: f32[16]
     %q: s8[16] = eltwise(%x) {steps=[mul(_, 100)]}
     %y: f32[16] = eltwise(%q) {steps=[abs]})",
-    "%y: f32[16] = eltwise(%x) {steps=[mul(_, 100), round, clamp(_, -128, 127), abs]}");
+      "%y: f32[16] = eltwise(%x) {steps=[mul(_, 100), round, clamp(_, -128, 127), abs]}");
 }
 
 TEST(Fuse, GivesEachUserItsOwnCoordinates) {
@@ -175,7 +193,8 @@ TEST(Fuse, GivesEachUserItsOwnCoordinates) {
     %x: f32[2,4]
     %i: s32[2,4] = eltwise() {steps=[copy(@-1)]}
     %y: f32[2,4] = eltwise(%x, %i) {steps=[add(_, $1)]}
-    %z: f32[2,4] = eltwise(%x, %i) {steps=[mul(_, $1)]})", R"(
+    %z: f32[2,4] = eltwise(%x, %i) {steps=[mul(_, $1)]})",
+                 R"(
     %y: f32[2,4] = eltwise(%x) {steps=[add(_, @-1)]}
     %z: f32[2,4] = eltwise(%x) {steps=[mul(_, @-1)]})");
 }

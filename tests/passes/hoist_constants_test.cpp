@@ -11,7 +11,8 @@ TEST(HoistConstants, MarksWorkOnConstantsAlone) {
     %l: f32[2] = literal() {values=[1,2]}
     %a: f32[2] = eltwise(%c, %l) {steps=[mul(_, $1)]}
     %b: f32[2] = eltwise(%x, %a) {steps=[add(_, $1)]}
-    %y: f32[2] = eltwise(%b) {steps=[relu]})", R"(
+    %y: f32[2] = eltwise(%b) {steps=[relu]})",
+                 R"(
     %l: f32[2] = once literal() {values=[1,2]}
     %a: f32[2] = once eltwise(%c, %l) {steps=[mul(_, $1)]}
     %b: f32[2] = eltwise(%x, %a) {steps=[add(_, $1)]}

@@ -12,7 +12,8 @@ std::string siblings(std::string_view second) {
     %x: f32[2,3], %other: f32[2,3], %variable: f32[3,5]
     %v: const f32[3,4], %w: const f32[3,5], %a: const f32[4], %b: const f32[5]
     %q: f32[2,4] = matmul(%x, %v, %a) {post=[add(_, $2)]}
-    %k: f32[2,5] = )", second, R"(
+    %k: f32[2,5] = )",
+             second, R"(
     %y: f32[2,9] = concat(%q, %k) {axis=1})");
 }
 
@@ -39,7 +40,8 @@ TEST(MergeSiblings, NeedsConstantWeights) {
 }
 
 TEST(MergeSiblings, LeavesOutputsWhichWouldNeedACopy) {
-  expect_unchanged(merge_siblings, siblings("matmul(%x, %w, %b) {post=[add(_, $2)]}") + "\nreturn %q, %k");
+  expect_unchanged(merge_siblings,
+                   siblings("matmul(%x, %w, %b) {post=[add(_, $2)]}") + "\nreturn %q, %k");
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ TEST(RemoveDuplicates, MergesEqualChains) {
     %a: f32[4] = eltwise(%x) {steps=[exp]}
     %b: f32[4] = eltwise(%x) {steps=[exp]}
     %c: f32[4] = eltwise(%a) {steps=[tanh]}
-    %d: f32[4] = eltwise(%b) {steps=[tanh]})", R"(
+    %d: f32[4] = eltwise(%b) {steps=[tanh]})",
+                 R"(
     %a: f32[4] = eltwise(%x) {steps=[exp]}
     %c: f32[4] = eltwise(%a) {steps=[tanh]}
     return %c, %c)");

@@ -50,7 +50,8 @@ TEST(SelectKernels, PassesOverADisabledKernel) {
 
 TEST(SelectKernels, EndsAtTheReferenceAndSaysWhy) {
   Options options;
-  for (const kernels::Candidate& candidate : kernels::candidates()) options.disable.emplace(candidate.name);
+  for (const kernels::Candidate& candidate : kernels::candidates())
+    options.disable.emplace(candidate.name);
   const Compilation compilation = selected(options);
   const kernels::Choice& choice = choice_for(compilation, "h");
   EXPECT_EQ(choice.name, "reference");

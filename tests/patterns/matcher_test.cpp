@@ -23,7 +23,8 @@ class Matching : public testing::Test {
   std::optional<Match> at(std::string_view root, const Pattern& pattern,
                           std::function<bool(ir::NodeId)> may_absorb = {}) {
     mismatch_ = {};
-    return match(pattern, graph_, test::producer_named(graph_, root), {std::move(may_absorb), &mismatch_});
+    return match(pattern, graph_, test::producer_named(graph_, root),
+                 {std::move(may_absorb), &mismatch_});
   }
 
   /// The results of the matched nodes, root first.
@@ -31,11 +32,14 @@ class Matching : public testing::Test {
     const std::optional<Match> found = at(root, pattern);
     if (!found) return "nothing";
     std::vector<std::string> names;
-    for (const ir::NodeId id : found->nodes()) names.push_back(graph_.output_of(graph_.node(id)).name);
+    for (const ir::NodeId id : found->nodes())
+      names.push_back(graph_.output_of(graph_.node(id)).name);
     return join(names);
   }
 
-  std::string reason() const { return cat(graph_.value(mismatch_.value).name, " ", mismatch_.reason); }
+  std::string reason() const {
+    return cat(graph_.value(mismatch_.value).name, " ", mismatch_.reason);
+  }
 
   ir::Graph graph_;
   Mismatch mismatch_;
@@ -72,7 +76,11 @@ TEST_F(Matching, ARepeatedCaptureMeansTheSameValue) {
 TEST_F(Matching, SwapsOperandsOnlyIfAllowed) {
   given(layer);
   EXPECT_FALSE(at("s", op(is_spec<Add>, {relu(x), y})));
-  EXPECT_EQ(at("s", op(is_spec<Add>, {relu(x), y}, Pattern::Operands::either_order)).value().value(y).name, "b");
+  EXPECT_EQ(at("s", op(is_spec<Add>, {relu(x), y}, Pattern::Operands::either_order))
+                .value()
+                .value(y)
+                .name,
+            "b");
 }
 
 TEST_F(Matching, OneOfForgetsAChoiceThatFailsLater) {
@@ -100,14 +108,17 @@ TEST_F(Matching, RepeatFollowsAChainUpToItsLimit) {
 TEST_F(Matching, RepeatGivesUpOnALongChainOfSquares) {
   // Each link can be followed in two ways, so trying them all would never end.
   std::string ops = "%v0: f32[2,2] = ReLU(%a)\n";
-  for (int i = 0; i < 40; ++i) ops += cat("%v", i + 1, ": f32[2,2] = Multiply(%v", i, ", %v", i, ")\n");
+  for (int i = 0; i < 40; ++i)
+    ops += cat("%v", i + 1, ": f32[2,2] = Multiply(%v", i, ", %v", i, ")\n");
   given(ops);
   EXPECT_FALSE(at("v40", repeat(post_op(previous), matmul())));
 }
 
 TEST_F(Matching, WhereSaysWhyItRefuses) {
   given(layer);
-  const ValueTest is_a = [](const Match& m, ir::ValueId id) { return m.graph().value(id).name == "a"; };
+  const ValueTest is_a = [](const Match& m, ir::ValueId id) {
+    return m.graph().value(id).name == "a";
+  };
   EXPECT_TRUE(at("p", matmul(any().where(is_a, "is not a"))));
   ASSERT_FALSE(at("p", matmul(any(), any().where(is_a, "is not a"))));
   EXPECT_EQ(reason(), "b is not a");
