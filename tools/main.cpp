@@ -21,6 +21,7 @@ class Parser {
     app_.footer("Exits with 1 if results differ, and with 2 on bad input.");
     add_run();
     add_bench();
+    add(ops_, "ops", "List the ops, as Markdown", "> docs/ops.md");
   }
 
   int run(int argc, char** argv) {
@@ -78,6 +79,7 @@ class Parser {
   std::function<int()> chosen_;
   RunCommand run_;
   BenchCommand bench_;
+  OpsCommand ops_;
 };
 
 }  // namespace

@@ -138,5 +138,10 @@ TEST_F(Command, BenchReportsBothSidesAsJson) {
                    rows[0].at("onednn_ms").get<double>() / rows[0].at("tenon_ms").get<double>());
 }
 
+TEST_F(Command, TheManualListsTheOpsAsTheyAre) {
+  ASSERT_EQ(tenon("ops"), 0) << err;
+  EXPECT_EQ(out, read(TENON_DOCS "/ops.md")) << "Run: build/bin/tenon ops > docs/ops.md";
+}
+
 }  // namespace
 }  // namespace tenon::tools

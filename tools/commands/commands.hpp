@@ -37,4 +37,8 @@ struct BenchCommand {
   int operator()() const;
 };
 
+struct OpsCommand {
+  int operator()() const;
+};
+
 }  // namespace tenon::tools
