@@ -22,18 +22,29 @@ Layout grouped_weights(const Layout& weights, int64_t groups) {
           joined({shown.strides[0] * shown.shape[0]}, shown.strides)};
 }
 
+// In bf16, oneDNN gives NaN for some volumes with one input channel in a group, if its scratchpad
+// held NaN. These run in f32.
+bool needs_f32(const Problem& problem) {
+  const Layout& weights = problem.inputs[1];
+  return weights.type == DataType::bf16 && weights.rank() == 5 && weights.shape[3] == 1;
+}
+
 Offer create(const Problem& problem) {
   const auto& op = problem.as<ir::Convolution>();
-  const Layout& image = problem.inputs[0];
+  Layout image = problem.inputs[0];
   const Layout weights = grouped_weights(problem.inputs[1], op.groups);
   if (!image.is_dense()) return refuse("its image is not dense and channels-last");
   if (may_overlap(weights.shape, weights.strides)) return refuse("its weights overlap");
   Dims gaps = op.window.dilations;
   for (int64_t& gap : gaps) --gap;
 
-  const Desc source = describe_image(image);
-  Desc packed = describe_any(weights.type, weights.shape);
   Recipe recipe;
+  if (needs_f32(problem)) {
+    image.type = DataType::f32;
+    recipe.packings.push_back(copy_packing(problem, 0, image));
+  }
+  const Desc source = describe_image(image);
+  Desc packed = describe_any(image.type, weights.shape);
   recipe.describe_result = describe_image;
   recipe.describe_bias = [&](DataType type) {
     return describe(Layout::dense(type, {problem.outputs[0].shape.back()}));
@@ -51,7 +62,7 @@ Offer create(const Problem& problem) {
   if (!is_optimized(plain)) return refuse("oneDNN has only reference code for it");
   packed = plain.weights_desc(0);
   recipe.operands = {{DNNL_ARG_SRC, source}, {DNNL_ARG_WEIGHTS, packed}};
-  if (packed != describe(weights)) recipe.packings = {packing(1, describe(weights), packed)};
+  if (packed != describe(weights)) recipe.packings.push_back(packing(1, describe(weights), packed));
   return fused_kernel(problem, recipe);
 }
 

@@ -89,5 +89,13 @@ TEST(DnnlConvolution, SlidesOverOneOrThreeAxes) {
       %y: f32[1,2,4,3,17] = convolution(%x, %w) {strides=[1,1,1], dilations=[1,1,1], pads_begin=[0,0,0], pads_end=[0,0,0]})");
 }
 
+TEST(DnnlConvolution, IgnoresStaleScratchOnAVolumeOfOneChannel) {
+  for (const std::string& type : fast_types())
+    expect_kernel_matches("dnnl_convolution", std::format(R"(
+        %x: {0}[4,1,3,2,1], %w: {0}[2,3,2,1,8]
+        %y: {0}[4,2,4,1,8] = convolution(%x, %w) {{strides=[1,1,2], dilations=[1,1,1], pads_begin=[1,1,1], pads_end=[1,2,0]}})",
+                                                          type));
+}
+
 }  // namespace
 }  // namespace tenon::test
