@@ -37,6 +37,7 @@ class Matcher {
     bool resumed = false;
     int links = 0;
     int link_scope = 0;
+    int chain = 0;  ///< Tells apart the attempts at one `repeat`, as other goals follow each.
 
     Goal child(size_t index, ValueId of, const Goal* then) const {
       return {&pattern->children[index], of, then, scope, shared};
@@ -119,7 +120,8 @@ class Matcher {
     return solve(goal.child(0, goal.value, &test));
   }
 
-  bool attempt_repeat(const Goal& goal) {
+  bool attempt_repeat(Goal goal) {
+    if (goal.links == 0) goal.chain = ++scopes_;
     if (goal.links < goal.pattern->most) {
       Goal rest = goal;
       rest.resumed = true;
@@ -136,7 +138,7 @@ class Matcher {
     goal.resumed = false;
     ++goal.links;
     // Links may reach a value in several ways. Trying it once keeps the search linear.
-    const std::pair way(goal.pattern, goal.value);
+    const std::pair way(goal.chain, goal.value);
     if (std::ranges::count(dead_ends_, way) > 0) return false;
     // Where the chain goes on, this value is interior, and all its users are known by now.
     const bool ends_here = !is_private(goal.value);
@@ -175,7 +177,7 @@ class Matcher {
   const MatchOptions& options_;
   Match match_;
   int scopes_ = 0;
-  std::vector<std::pair<const Pattern*, ValueId>> dead_ends_;
+  std::vector<std::pair<int, ValueId>> dead_ends_;
 };
 
 std::optional<Match> match(const Pattern& pattern, const ir::Graph& graph, NodeId root,
