@@ -1,5 +1,6 @@
 #include "patterns/fusions.hpp"
 
+#include "patterns/matcher.hpp"
 #include "patterns/vocabulary.hpp"
 
 namespace tenon::patterns {
@@ -30,8 +31,11 @@ Pattern attention() {
 
 Pattern gated_mlp() {
   constexpr Capture x{"x"};
-  const Pattern branch = with_post_ops(matmul(x));
-  return matmul(with_post_ops(mul(branch, branch)));
+  static constexpr Capture gate{"gate"};
+  // Else a swish would do, as it multiplies two branches of one product.
+  const Pattern up = matmul(x).where(
+      [](const Match& m, ir::ValueId product) { return product != m[gate]; }, "is the gate too");
+  return matmul(with_post_ops(mul(with_post_ops(gate(matmul(x))), with_post_ops(up))));
 }
 
 }  // namespace
