@@ -54,6 +54,19 @@ const Program* epilogue_of(const Operation& op) {
 
 Program* epilogue_of(Operation& op) { return const_cast<Program*>(epilogue_of(std::as_const(op))); }
 
+const int64_t* zero_point_of(const Operation& op) {
+  return std::visit(
+      [](const auto& held) -> const int64_t* {
+        if constexpr (requires { held.zero_point; }) return &held.zero_point;
+        return nullptr;
+      },
+      op);
+}
+
+int64_t* zero_point_of(Operation& op) {
+  return const_cast<int64_t*>(zero_point_of(std::as_const(op)));
+}
+
 size_t operand_count(const Operation& op) {
   return std::visit(
       [](const auto& held) -> size_t {

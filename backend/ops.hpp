@@ -43,9 +43,27 @@ struct Eltwise {
 /// [batch..., M, K] times [batch..., K, N]. Batch axes broadcast.
 struct Matmul {
   Program post = {};
+  int64_t zero_point =
+      0;  ///< Bytes may be multiplied by signed bytes. This is taken off the first.
 
   static constexpr std::string_view name = "matmul";
   static constexpr size_t operands = 2;
+  Fields fields() { return {{"zero_point", &zero_point}, {"post", &post}}; }
+};
+
+/// `(codes - zeros) * scales`, from those three in the order codes, scales, zeros. Where scales or
+/// zeros have a smaller extent than the codes, each serves a run of them.
+struct Dequantize {
+  static constexpr std::string_view name = "dequantize";
+  static Fields fields() { return {}; }
+};
+
+/// A Matmul of its first input by the Dequantize of the next three, which is never stored.
+struct CompressedMatmul {
+  Program post = {};
+
+  static constexpr std::string_view name = "compressed_matmul";
+  static constexpr size_t operands = 4;
   Fields fields() { return {{"post", &post}}; }
 };
 
@@ -67,10 +85,13 @@ struct Convolution {
   Sliding window;
   int64_t groups = 1;
   Program post = {};
+  int64_t zero_point = 0;  ///< As for Matmul. Padding counts as 0 after it is taken off.
 
   static constexpr std::string_view name = "convolution";
   static constexpr size_t operands = 2;
-  Fields fields() { return window.with({{"groups", &groups}, {"post", &post}}); }
+  Fields fields() {
+    return window.with({{"groups", &groups}, {"zero_point", &zero_point}, {"post", &post}});
+  }
 };
 
 /// The largest element of each window, or the average.
@@ -144,8 +165,8 @@ struct Slice {
   Fields fields() { return {{"axis", &axis}, {"start", &start}}; }
 };
 
-using Operation = std::variant<Spec, Eltwise, Matmul, Convolution, Pool, Moments, Concat, Literal,
-                               Pack, Permute, Reshape, Slice>;
+using Operation = std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Convolution,
+                               Pool, Moments, Concat, Literal, Pack, Permute, Reshape, Slice>;
 
 /// A spec op goes by its kind, such as `MatMul`; an internal op by its own name, such as `matmul`.
 std::string_view name_of(const Operation& op);
@@ -159,6 +180,9 @@ const Program* epilogue_of(const Operation& op);
 Program* epilogue_of(Operation& op);
 /// How many inputs an op that takes an epilogue has without it.
 size_t operand_count(const Operation& op);
+/// Null if the op cannot multiply bytes.
+const int64_t* zero_point_of(const Operation& op);
+int64_t* zero_point_of(Operation& op);
 /// An Eltwise that only copies, or converts, its one input.
 Eltwise copy_op();
 

@@ -46,6 +46,17 @@ class NodeVerifier {
       require(out(i) == domain || out(i) == line, cat("outputs of shape ", domain));
   }
 
+  void operator()(const Dequantize& /*op*/) const {
+    check_arity(3, 1);
+    check_codes(0);
+    require(out() == in(0), "the shape of the codes");
+  }
+
+  void operator()(const CompressedMatmul& op) const {
+    (*this)(Matmul{op.post});
+    check_codes(1);
+  }
+
   void operator()(const Matmul& op) const {
     check_epilogue(op.post);
     require(in(0).size() >= 2 && in(1).size() >= 2 && in(0).back() == in(1).end()[-2],
@@ -130,6 +141,18 @@ class NodeVerifier {
   void check_arity(size_t inputs, size_t outputs) const {
     require(node_.inputs.size() == inputs && node_.outputs.size() == outputs,
             cat(inputs, " inputs and ", outputs, " outputs"));
+  }
+
+  void check_codes(size_t codes) const {
+    const auto divides = [](int64_t groups, int64_t extent) {
+      return groups == extent || (groups > 0 && extent % groups == 0);
+    };
+    for (const size_t parameter : {codes + 1, codes + 2})
+      require(std::ranges::equal(with_rank(in(parameter), rank_of(in(codes))), in(codes), divides),
+              "scales and zeros whose extents divide those of the codes");
+    require(in(codes + 1) == in(codes + 2) || element_count(in(codes + 1)) == 1 ||
+                element_count(in(codes + 2)) == 1,
+            "scales and zeros of one shape, or scalars");
   }
 
   void check_view() const {

@@ -33,24 +33,43 @@ Tensor add_and_norm(Layers& net, const Tensor& y, const Tensor& x) {
 }  // namespace
 
 Graph bert(const Encoder& config) {
-  const auto [layers, batch, sequence, width, heads, type] = config;
-  Layers net;
+  const auto [layers, batch, sequence, width, heads, type, int8] = config;
+  Layers net(int8 ? Weights::int8 : Weights::plain);
+  const auto store = [&](const Tensor& x) { return net.store(x, 128); };
+  const auto linear = [&](const Tensor& stored, int64_t size) {
+    return net.linear(net.load(stored, 128), size);
+  };
   Tensor x = net.input(type, {batch, sequence, width});
   const Tensor mask = net.input(f32, {batch, 1, 1, sequence});
-  const auto project = [&] {
-    return net.transpose(net.reshape(net.linear(x, width), {batch, sequence, heads, width / heads}),
-                         {0, 2, 1, 3});
+  const auto project = [&](const Tensor& stored) {
+    return net.transpose(
+        net.reshape(linear(stored, width), {batch, sequence, heads, width / heads}), {0, 2, 1, 3});
   };
   for (int layer = 0; layer < layers; ++layer) {
-    const Tensor q = project();
-    const Tensor k = project();
-    const Tensor v = project();
+    const Tensor stored = store(x);
+    const Tensor q = project(stored);
+    const Tensor k = project(stored);
+    const Tensor v = project(stored);
     const Tensor context =
         net.reshape(net.transpose(attend(net, q, k, v, mask), {0, 2, 1, 3}), *x.shape);
-    x = add_and_norm(net, net.linear(context, width), x);
-    x = add_and_norm(net, net.linear(net.gelu(net.linear(x, 4 * width)), width), x);
+    x = add_and_norm(net, linear(store(context), width), x);
+    x = add_and_norm(net, linear(store(net.gelu(linear(store(x), 4 * width))), width), x);
   }
   return net.finish();
+}
+
+Graph gated_mlp_int4(int64_t tokens, int layers, int64_t width, int64_t hidden) {
+  Layers net(Weights::int4);
+  Tensor x = net.input(f32, {tokens, width});
+  for (int layer = 0; layer < layers; ++layer) {
+    const Tensor y = net.op(RMSNorm, {x, net.per_channel(x)});
+    const Tensor gate = net.linear(y, hidden, false);
+    const Tensor up = net.linear(y, hidden, false);
+    x = net.add(net.linear(net.multiply(net.swish(gate), up), width, false), x);
+  }
+  Graph graph = net.finish();
+  graph.fpmath_applies_to_int = true;
+  return graph;
 }
 
 Graph attention(const Attention& config) {

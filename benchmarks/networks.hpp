@@ -15,6 +15,7 @@ struct ResNet {
   bool bottleneck = true;
   int64_t batch = 1;
   int64_t side = 224;
+  bool int8 = false;
 };
 Graph resnet(const ResNet& config);
 Graph mobilenet_v2(int64_t batch, int64_t side);
@@ -28,8 +29,12 @@ struct Encoder {
   int64_t width = 768;
   int64_t heads = 12;
   DataType type = DataType::f32;
+  bool int8 = false;
 };
 Graph bert(const Encoder& config);
+
+/// The RMS norm, gated MLP and residual of each layer of a decoder, with 4-bit weights.
+Graph gated_mlp_int4(int64_t tokens, int layers, int64_t width, int64_t hidden);
 
 struct Attention {
   int64_t queries;

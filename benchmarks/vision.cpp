@@ -11,31 +11,39 @@ using enum DataType;
 Graph classify(Layers& net, const Tensor& x) {
   const Dims& shape = *x.shape;
   const Tensor features = net.avg_pool(x, {shape[1], shape[2]}, {attr::strides({1, 1})});
-  net.linear(net.reshape(features, {shape[0], shape[3]}), 1000);
+  constexpr int64_t classes = 1000;
+  const Tensor weights = net.constant(f32, {shape[3], classes});
+  net.matmul(net.reshape(features, {shape[0], shape[3]}), weights, net.constant(f32, {classes}));
   return net.finish();
 }
 
 }  // namespace
 
 Graph resnet(const ResNet& config) {
-  Layers net;
+  Layers net(config.int8 ? Weights::int8 : Weights::plain);
+  const auto conv = [&](const Tensor& x, int64_t channels, int64_t kernel, int64_t stride = 1) {
+    return net.conv(net.load(x), channels, kernel, stride);
+  };
+  const auto relu = [&](const Tensor& x) { return net.store(net.relu(x)); };
   Tensor x =
-      net.relu(net.conv(net.input(f32, {config.batch, config.side, config.side, 3}), 64, 7, 2));
-  x = net.max_pool(x, {3, 3},
-                   {attr::strides({2, 2}), attr::pads_begin({1, 1}), attr::pads_end({1, 1})});
+      relu(conv(net.store(net.input(f32, {config.batch, config.side, config.side, 3})), 64, 7, 2));
+  x = net.store(
+      net.max_pool(net.load(x), {3, 3},
+                   {attr::strides({2, 2}), attr::pads_begin({1, 1}), attr::pads_end({1, 1})}));
   int64_t width = 64;
   for (const int blocks : config.blocks) {
     for (int block = 0; block < blocks; ++block) {
       const int64_t stride = width > 64 && block == 0 ? 2 : 1;
-      Tensor y = config.bottleneck ? net.relu(net.conv(x, width, 1)) : x;
-      y = net.relu(net.conv(y, width, 3, stride));
-      y = config.bottleneck ? net.conv(y, 4 * width, 1) : net.conv(y, width, 3);
-      if (x.shape != y.shape) x = net.conv(x, channels_of(y), 1, stride);
-      x = net.relu(net.add(y, x));
+      Tensor y = config.bottleneck ? relu(conv(x, width, 1)) : x;
+      y = relu(conv(y, width, 3, stride));
+      y = config.bottleneck ? conv(y, 4 * width, 1) : conv(y, width, 3);
+      x = x.shape == y.shape ? net.load(x)
+                             : net.load(net.store(conv(x, channels_of(y), 1, stride), 128), 128);
+      x = relu(net.add(y, x));
     }
     width *= 2;
   }
-  return classify(net, x);
+  return classify(net, net.load(x));
 }
 
 Graph mobilenet_v2(int64_t batch, int64_t side) {

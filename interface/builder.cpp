@@ -109,6 +109,14 @@ Tensor Builder::clamp(const Tensor& x, float min, float max) {
   return op(OpKind::Clamp, {x}, {attr::min(min), attr::max(max)});
 }
 
+Tensor Builder::quantize(const Tensor& x, DataType type, float scale, int64_t zero_point) {
+  return op(OpKind::Quantize, {x}, {attr::scales({scale}), attr::zps({zero_point})}, type);
+}
+
+Tensor Builder::dequantize(const Tensor& x, float scale, int64_t zero_point) {
+  return op(OpKind::Dequantize, {x}, {attr::scales({scale}), attr::zps({zero_point})});
+}
+
 Tensor Builder::matmul(const Tensor& a, const Tensor& b, const std::optional<Tensor>& bias,
                        const Attributes& attributes) {
   return op(OpKind::MatMul, with_bias({a, b}, bias), attributes);

@@ -92,6 +92,22 @@ Dims transpose_order(const Attributes& attributes, int64_t rank) {
   return distinct_positive_axes("order", order, rank);
 }
 
+Dims quantization_shape(const Attributes& attributes, const Dims& source) {
+  Dims shape(source.size(), 1);
+  if (attributes[attr::qtype] == "per_channel") {
+    const int64_t axis = positive_axis(attributes[attr::axis], rank_of(source));
+    shape[axis] = source[axis];
+  } else if (attributes[attr::qtype] == "per_group") {
+    const Dims& group = attributes[attr::group_shape];
+    if (!std::ranges::equal(source, group, [](int64_t extent, int64_t size) {
+          return size > 0 && extent % size == 0;
+        }))
+      fail(Status::invalid_shape, "group_shape ", group, " does not divide ", source);
+    std::ranges::transform(source, group, shape.begin(), std::divides());
+  }
+  return shape;
+}
+
 Dims reduced_axes(const Attributes& attributes, int64_t rank) {
   Dims axes = distinct_positive_axes("axes", attributes[attr::axes], rank);
   std::ranges::sort(axes);

@@ -31,5 +31,7 @@ Window window_of(const Attributes& attributes, const Dims& space, const Dims& ke
 Dims transpose_order(const Attributes& attributes, int64_t rank);
 /// A reduction's `axes`, checked, positive and ascending.
 Dims reduced_axes(const Attributes& attributes, int64_t rank);
+/// How many scales the `qtype` of an op asks for on each axis of its source.
+Dims quantization_shape(const Attributes& attributes, const Dims& source);
 
 }  // namespace tenon

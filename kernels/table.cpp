@@ -16,6 +16,8 @@ constexpr Candidate table[]{
     {"dnnl_convolution", ir::Convolution::name, onednn::convolution},
     {"simd_matmul", ir::Matmul::name, simd::matmul},
     {"dnnl_matmul", ir::Matmul::name, onednn::matmul},
+    {"simd_compressed_rows", ir::CompressedMatmul::name, simd::compressed_rows},
+    {"simd_compressed_matmul", ir::CompressedMatmul::name, simd::compressed_matmul},
     {"simd_pool", ir::Pool::name, simd::pool},
     {"dnnl_reorder", ir::Eltwise::name, onednn::reorder},
     {"simd_program", ir::Eltwise::name, simd::program},

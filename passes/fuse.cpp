@@ -116,6 +116,13 @@ Replacement merge_with_producer(ir::Rewriter& out, const Match& m) {
   return merge_eltwise(out, m.value(x).producer, m.root_id());
 }
 
+// Once its user is an epilogue, a conversion could no longer join it.
+bool widens(const Match& m, ValueId id) {
+  const ir::Node& producer = *m.graph().producer_of(id);
+  return is_pointwise(producer) && !producer.inputs.empty() &&
+         bits_of(m.graph().input_of(producer, 0).type) <= 8 && can_merge(m, id);
+}
+
 Pattern eltwise_after(Pattern producer) {
   return op(is<ir::Eltwise>, {x(std::move(producer))}, Pattern::Operands::anywhere);
 }
@@ -135,6 +142,8 @@ std::span<const Rule> fusion_rules() {
           {x(one_of({convolution(), matmul()}))
                .where(folds_into_constants, "has no f32 constants to fold into")}),
        fold_batch_norm},
+      {"merge_conversions", 3, eltwise_after(op(is<ir::Eltwise>).where(widens, "is no conversion")),
+       merge_with_producer},
       {"post_ops", 2,
        post_op(x(op(takes_epilogue)))
            .where([](const Match& m,

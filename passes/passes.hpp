@@ -43,6 +43,8 @@ void compile(Compilation& compilation);
 void lower(Compilation& compilation);
 void canonicalize(Compilation& compilation);
 void remove_duplicates(Compilation& compilation);
+void fold_quantization(Compilation& compilation);
+void expand_dequantize(Compilation& compilation);
 void widen_types(Compilation& compilation);
 void fuse(Compilation& compilation);
 void fuse_outputs(Compilation& compilation);
@@ -53,6 +55,7 @@ void hoist_constants(Compilation& compilation);
 void plan_memory(Compilation& compilation);
 
 std::span<const patterns::Rule> canonical_rules();
+std::span<const patterns::Rule> quantization_rules();
 std::span<const patterns::Rule> fusion_rules();
 
 }  // namespace tenon::passes

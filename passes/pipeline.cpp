@@ -15,7 +15,9 @@ constexpr bool required = false;
 constexpr std::array all_passes{
     Pass{"lower", lower, lowered, required},
     Pass{"canonicalize", canonicalize, lowered, optional, canonical_rules},
+    Pass{"fold_quantization", fold_quantization, lowered, optional, quantization_rules},
     Pass{"remove_duplicates", remove_duplicates, lowered, optional},
+    Pass{"expand_dequantize", expand_dequantize, lowered, required},
     Pass{"widen_types", widen_types, lowered, optional},
     Pass{"fuse", fuse, lowered, optional, fusion_rules},
     Pass{"fuse_outputs", fuse_outputs, lowered, optional},

@@ -3,7 +3,6 @@
 
 #include "kernels/processor.hpp"
 #include "passes/passes.hpp"
-#include "patterns/vocabulary.hpp"
 
 namespace tenon::passes {
 
@@ -13,11 +12,13 @@ void widen_types(Compilation& compilation) {
   std::map<ir::ValueId, ir::ValueId> widened;
   for (const ir::NodeId id : graph.schedule()) {
     const ir::Node& node = graph.node(id);
-    if (!patterns::is<ir::Matmul, ir::Convolution>(node)) continue;
+    if (ir::zero_point_of(node.op) == nullptr) continue;
     const DataType type = graph.input_of(node, 0).type;
     if (type == graph.input_of(node, 1).type &&
         kernels::multiplies_fast(type, compilation.target.isa))
       continue;
+    if (bits_of(type) == 8)
+      continue;  // Only integers get here, and every CPU has a kernel for them.
     rewriter.set_origins(node.origins);
     for (size_t i = 0; i < ir::operand_count(node.op); ++i) {
       const ir::ValueId narrow = node.inputs[i];

@@ -8,8 +8,20 @@ namespace {
 
 using enum OpKind;
 
-Pattern post_op_link() { return one_of({swish(previous), post_op(previous)}); }
 Pattern view_link() { return op(is_spec<StaticReshape, StaticTranspose, Reorder>, {previous}); }
+
+// An operand, with the Dequantize behind it if there is one.
+Pattern operand() {
+  const Pattern dequantize = op(is_spec<Dequantize, DynamicDequantize>);
+  return one_of(
+      {repeat(one_of({op(is_spec<TypeCast>, {previous}), view_link()}), dequantize, 4), any()});
+}
+
+Pattern post_op_link() {
+  const Pattern with_residual =
+      op(is_spec<Add>, {previous, operand()}, Pattern::Operands::either_order);
+  return one_of({swish(previous), with_residual, post_op(previous)});
+}
 
 Pattern with_post_ops(Pattern head) { return repeat(post_op_link(), std::move(head)); }
 Pattern with_post_ops_and_views(Pattern head) {
@@ -24,18 +36,22 @@ Pattern causal_mask_link() {
 }
 
 Pattern attention() {
-  const Pattern scores =
-      repeat(one_of({causal_mask_link(), post_op_link(), view_link()}), matmul());
-  return matmul(with_post_ops_and_views(op(is_spec<SoftMax>, {scores})));
+  const Pattern scores = repeat(one_of({causal_mask_link(), post_op_link(), view_link()}),
+                                matmul(operand(), operand()));
+  const Pattern link = one_of({post_op_link(), view_link(), op(is_spec<Dequantize>, {previous})});
+  return matmul(repeat(link, op(is_spec<SoftMax>, {scores})), operand());
 }
 
 Pattern gated_mlp() {
   constexpr Capture x{"x"};
   static constexpr Capture gate{"gate"};
   // Else a swish would do, as it multiplies two branches of one product.
-  const Pattern up = matmul(x).where(
-      [](const Match& m, ir::ValueId product) { return product != m[gate]; }, "is the gate too");
-  return matmul(with_post_ops(mul(with_post_ops(gate(matmul(x))), with_post_ops(up))));
+  const Pattern up =
+      matmul(x, operand())
+          .where([](const Match& m, ir::ValueId product) { return product != m[gate]; },
+                 "is the gate too");
+  return matmul(with_post_ops(mul(with_post_ops(gate(matmul(x, operand()))), with_post_ops(up))),
+                operand());
 }
 
 }  // namespace
@@ -44,14 +60,15 @@ std::span<const Fusion> fusions() {
   static const std::vector<Fusion> all{
       {"attention", with_post_ops_and_views(attention())},
       {"gated_mlp", with_post_ops(gated_mlp())},
-      {"convolution", with_post_ops(convolution())},
-      {"matmul", with_post_ops_and_views(matmul())},
-      {"pooling", with_post_ops(pool())},
+      {"convolution", with_post_ops(convolution(operand(), operand()))},
+      {"matmul", with_post_ops_and_views(matmul(operand(), operand()))},
+      {"pooling", with_post_ops_and_views(pool(operand()))},
+      {"concat", op(is_spec<Quantize>, {op(is_spec<Concat>, {operand(), operand()})})},
       {"norm", with_post_ops(op(is_spec<LayerNorm, GroupNorm, RMSNorm, SoftMax, LogSoftmax>))},
       {"reduction",
        with_post_ops(op(
            is_spec<ReduceL1, ReduceL2, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum>))},
-      {"pointwise", with_post_ops(one_of({swish(Capture{"x"}), op(is_pointwise)}))},
+      {"pointwise", with_post_ops(one_of({swish(Capture{"x"}), op(is_pointwise, {operand()})}))},
   };
   return all;
 }

@@ -32,10 +32,10 @@ bool computes(const ir::Node& node, ir::Fn fn) {
 
 bool is_pointwise(const ir::Node& node) {
   if (const auto* eltwise = node.as<ir::Eltwise>()) return eltwise->axis == 0;
-  return is_spec<Abs, Add, BatchNormInference, BiasAdd, Clamp, Divide, Elu, Exp, GELU, GreaterEqual,
-                 HardSigmoid, HardSwish, LeakyReLU, Log, Maximum, Minimum, Mish, Multiply, Pow,
-                 Reciprocal, ReLU, Round, Select, Sigmoid, SoftPlus, Sqrt, Square,
-                 SquaredDifference, Subtract, Tanh, TypeCast>(node);
+  return is_spec<Abs, Add, BatchNormInference, BiasAdd, Clamp, Divide, DynamicQuantize, Quantize,
+                 Elu, Exp, GELU, GreaterEqual, HardSigmoid, HardSwish, LeakyReLU, Log, Maximum,
+                 Minimum, Mish, Multiply, Pow, Reciprocal, ReLU, Round, Select, Sigmoid, SoftPlus,
+                 Sqrt, Square, SquaredDifference, Subtract, Tanh, TypeCast>(node);
 }
 
 Pattern mul(Pattern a, Pattern b) {

@@ -14,8 +14,9 @@ std::vector<Schema> elementwise();
 std::vector<Schema> linear();
 std::vector<Schema> movement();
 std::vector<Schema> normalization();
+std::vector<Schema> quantization();
 
-inline constexpr std::array families{elementwise, linear, movement, normalization};
+inline constexpr std::array families{elementwise, linear, movement, normalization, quantization};
 
 using enum DataType;
 using enum OpKind;

@@ -44,8 +44,9 @@ Offer create(const Problem& problem) {
     recipe.packings.push_back(copy_packing(problem, 0, image));
   }
   const Desc source = describe_image(image);
-  Desc packed = describe_any(image.type, weights.shape);
+  Desc packed = describe_any(needs_f32(problem) ? image.type : weights.type, weights.shape);
   recipe.describe_result = describe_image;
+  recipe.channel_mask = op.groups == 1 ? 0b1 : 0b11;
   recipe.describe_bias = [&](DataType type) {
     return describe(Layout::dense(type, {problem.outputs[0].shape.back()}));
   };
@@ -56,13 +57,16 @@ Offer create(const Problem& problem) {
         packed, bias, result, op.window.strides, gaps, op.window.pads_begin, op.window.pads_end,
         attributes, true);
   };
-  const dnnl::primitive_desc plain =
-      recipe.create({}, describe_image({image.type, problem.outputs[0].shape, {}}),
-                    attributes_for(problem.target));
+  const dnnl::primitive_desc plain = recipe.create(
+      {},
+      describe_image(
+          {has_integers(problem) ? DataType::f32 : image.type, problem.outputs[0].shape, {}}),
+      product_attributes(problem));
   if (!is_optimized(plain)) return refuse("oneDNN has only reference code for it");
   packed = plain.weights_desc(0);
   recipe.operands = {{DNNL_ARG_SRC, source}, {DNNL_ARG_WEIGHTS, packed}};
-  if (packed != describe(weights)) recipe.packings.push_back(packing(1, describe(weights), packed));
+  if (packed != describe(weights))
+    recipe.packings.push_back(weight_packing(problem, describe(weights), packed));
   return fused_kernel(problem, recipe);
 }
 

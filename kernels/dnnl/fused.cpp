@@ -13,6 +13,11 @@ using ir::Operand;
 
 constexpr size_t most_inputs = 47;
 
+int32_t zero_point(const Problem& problem) {
+  const int64_t* zero = ir::zero_point_of(problem.op);
+  return zero != nullptr ? static_cast<int32_t>(*zero) : 0;
+}
+
 // The rest of an epilogue as an op of its own, which finds the primitive's result after its inputs.
 Problem remainder(const Problem& problem, ir::Program rest, const Layout& result) {
   const Operand head = Operand::input(problem.inputs.size());
@@ -28,7 +33,8 @@ class FusedKernel final : public Kernel {
  public:
   FusedKernel(const Problem& problem, const Recipe& recipe, const dnnl::primitive_desc& descriptor,
               const PostOps& post, const Layout& result)
-      : primitive_(descriptor, arguments_of(recipe, post, descriptor.dst_desc(0))),
+      : primitive_(descriptor, arguments_of(problem, recipe, post, descriptor.dst_desc(0))),
+        zero_point_(zero_point(problem)),
         summand_(post.summand) {
     traits_.implementation = primitive_.implementation();
     traits_.packings = recipe.packings;
@@ -61,10 +67,12 @@ class FusedKernel final : public Kernel {
                            arguments.scratchpad,
                            arguments.threads});
 
-    std::array<void*, most_inputs + 1> addresses;
-    *std::ranges::transform(inputs_, addresses.begin(), [&](size_t input) {
-       return arguments.inputs[input];
-     }).out = result;
+    std::array<void*, most_inputs + 2> addresses;
+    void** next = std::ranges::transform(inputs_, addresses.data(), [&](size_t input) {
+                    return arguments.inputs[input];
+                  }).out;
+    next[0] = result;
+    next[1] = const_cast<int32_t*>(&zero_point_);
     primitive_.run(addresses, arguments.scratchpad);
     if (!rest_) return;
     *std::ranges::copy(arguments.inputs, addresses.begin()).out = result;
@@ -72,15 +80,19 @@ class FusedKernel final : public Kernel {
   }
 
  private:
-  static std::vector<Primitive::Argument> arguments_of(const Recipe& recipe, const PostOps& post,
-                                                       const Desc& result) {
+  static std::vector<Primitive::Argument> arguments_of(const Problem& problem, const Recipe& recipe,
+                                                       const PostOps& post, const Desc& result) {
     std::vector<Primitive::Argument> all = recipe.operands;
     all.insert(all.end(), post.arguments.begin(), post.arguments.end());
     all.push_back({DNNL_ARG_DST, result});
+    if (zero_point(problem) != 0)
+      all.push_back(
+          {DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC, describe(Layout::dense(DataType::s32, {1}))});
     return all;
   }
 
   Primitive primitive_;
+  int32_t zero_point_;
   std::vector<size_t> inputs_;
   std::optional<size_t> summand_;
   std::shared_ptr<const Kernel> fetch_summand_;
@@ -94,13 +106,35 @@ bool commutes_with_rounding(const ir::Program& rest, DataType type) {
     return step.fn == ir::Fn::relu || step.fn == ir::Fn::clamp ||
            step.fn == (type == DataType::bf16 ? ir::Fn::to_bf16 : ir::Fn::to_f16);
   };
+  if (type == DataType::u8 || type == DataType::s8) return rest.empty();
   return type == DataType::f32 || ((type == DataType::bf16 || type == DataType::f16) &&
                                    std::ranges::all_of(rest.steps, commutes));
 }
 
 }  // namespace
 
+bool has_integers(const Problem& problem) {
+  return ir::zero_point_of(problem.op) != nullptr && bits_of(problem.inputs[0].type) == 8;
+}
+
+dnnl::primitive_attr product_attributes(const Problem& problem) {
+  dnnl::primitive_attr attributes = attributes_for(problem.target);
+  if (zero_point(problem) != 0) attributes.set_zero_points_mask(DNNL_ARG_SRC, 0);
+  return attributes;
+}
+
+Packing weight_packing(const Problem& problem, const Desc& from, const Desc& to) {
+  Packing request = packing(1, from, to);
+  // Sums behind the weights make up for a signed source, or for a zero point.
+  if (has_integers(problem))
+    request.recipe +=
+        cat(" for ", problem.inputs[0].type, zero_point(problem) != 0 ? " with a zero point" : "");
+  return request;
+}
+
 Offer fused_kernel(const Problem& problem, const Recipe& recipe) {
+  if (has_integers(problem) && problem.target.isa < Isa::avx512_vnni)
+    return refuse("without VNNI, oneDNN's sums of bytes saturate");
   if (problem.inputs.size() > most_inputs)
     return refuse(cat("it has more than ", most_inputs, " inputs"));
   const ir::Program& epilogue = *ir::epilogue_of(problem.op);
@@ -108,14 +142,16 @@ Offer fused_kernel(const Problem& problem, const Recipe& recipe) {
   const Layout staging = Layout::dense(DataType::f32, output.shape);
 
   // From the most fused to the least: every post-op, just the bias, nothing.
-  for (const size_t most : {epilogue.steps.size(), size_t{1}, size_t{0}}) {
+  for (const size_t most :
+       {epilogue.steps.size(), size_t{has_integers(problem) ? 2U : 1U}, size_t{0}}) {
     for (const Layout* result : {&output, &staging}) {
       const PostOps post = take_post_ops(problem, recipe, *result, most);
       if (!(result->is_dense() || recipe.writes_strided) ||
           !commutes_with_rounding(epilogue.after_cut(post.steps), result->type))
         continue;
-      dnnl::primitive_attr attributes = attributes_for(problem.target);
+      dnnl::primitive_attr attributes = product_attributes(problem);
       attributes.set_post_ops(post.chain);
+      if (post.scale_mask) attributes.set_scales_mask(DNNL_ARG_WEIGHTS, *post.scale_mask);
       const dnnl::primitive_desc descriptor =
           recipe.create(post.bias, recipe.describe_result(*result), attributes);
       if (is_optimized(descriptor))

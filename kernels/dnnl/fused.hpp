@@ -21,7 +21,16 @@ struct Recipe {
       create;
   /// Whether it can write a result with these strides at full speed. Dense ones it always can.
   bool writes_strided = false;
+  /// The axes of the weights, as oneDNN sees them, that make up the output channels.
+  int channel_mask = 0;
 };
+
+/// Whether the op multiplies bytes.
+bool has_integers(const Problem& problem);
+/// With the op's zero point, which decides how weights are packed.
+dnnl::primitive_attr product_attributes(const Problem& problem);
+/// A request to get the weights in the layout that a primitive chose.
+Packing weight_packing(const Problem& problem, const Desc& from, const Desc& to);
 
 /// The primitive, with as much of the epilogue as oneDNN computes rightly and fast. The rest
 /// follows as a pass of our own.

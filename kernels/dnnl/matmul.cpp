@@ -39,10 +39,12 @@ bool is_fastest(const dnnl::primitive_desc& descriptor) {
 Desc packed_weights(const Problem& problem, const Layout& weights) {
   constexpr int64_t rows = 512;
   const DataType type = problem.inputs[0].type;
-  const dnnl::primitive_desc many = product(describe(Layout::dense(type, {rows, weights.shape[0]})),
-                                            describe_any(weights.type, weights.shape), {},
-                                            describe(Layout::dense(type, {rows, weights.shape[1]})),
-                                            attributes_for(problem.target));
+  const dnnl::primitive_desc many =
+      product(describe(Layout::dense(type, {rows, weights.shape[0]})),
+              describe_any(weights.type, weights.shape), {},
+              describe(Layout::dense(has_integers(problem) ? DataType::f32 : type,
+                                     {rows, weights.shape[1]})),
+              product_attributes(problem));
   return is_fastest(many) ? many.weights_desc(0) : describe(weights);
 }
 
@@ -84,9 +86,10 @@ Offer create(const Problem& problem) {
   const Desc weights =
       packs ? packed_weights(problem, as_matrix(operands[1]).value()) : show(operands[1]);
   if (weights != show(operands[1]))
-    recipe.packings.push_back(packing(1, show(operands[1]), weights));
+    recipe.packings.push_back(weight_packing(problem, show(operands[1]), weights));
   recipe.operands = {{DNNL_ARG_SRC, source}, {DNNL_ARG_WEIGHTS, weights}};
   recipe.describe_result = show;
+  recipe.channel_mask = 1 << (weights.get_ndims() - 1);
   recipe.describe_bias = [&](DataType type) {
     return show(Layout::dense(type, tenon::with_rank({output.shape.back()}, rank)));
   };

@@ -1,5 +1,6 @@
 #include "kernels/dnnl/post_ops.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tenon::kernels::onednn {
@@ -28,6 +29,11 @@ class Taker {
     const bool swapped = step.slots[0] != previous && (step.fn == Fn::add || step.fn == Fn::mul);
     const Operand other = step.slots[swapped ? 0 : 1];
     if (step.slots[swapped ? 1 : 0] != previous) return false;
+    // A code cannot be NaN, so there it does no harm to swallow one.
+    if (step.fn == Fn::relu && bits_of(problem_.outputs[0].type) == 8 && ends_in_quantize()) {
+      taken_.chain.append_eltwise(algorithm::eltwise_relu, 0, 0);
+      return true;
+    }
     if (step.operands().size() == 1 || other.kind == Operand::Kind::literal)
       return take_eltwise(step.fn, other.literal());
     return other.kind == Operand::Kind::input && take_binary(step.fn, other.index);
@@ -65,10 +71,18 @@ class Taker {
     const bool per_channel = operand.shape.back() == channels && operand.elements() == channels;
     const bool full = operand.shape == result_.shape && result_.is_dense();
     if (!operand.is_dense() ||
-        (operand.type != DataType::f32 && operand.type != problem_.inputs[0].type))
+        (operand.type != DataType::f32 &&
+         (operand.type != problem_.inputs[0].type || has_integers(problem_))))
       return false;
 
-    if (fn == Fn::add && taken_.steps == 0 && per_channel && recipe_.describe_bias) {
+    if (fn == Fn::mul && taken_.steps == 0 && has_integers(problem_) &&
+        operand.type == DataType::f32 && (per_channel || operand.elements() == 1)) {
+      taken_.scale_mask = operand.elements() == 1 ? 0 : recipe_.channel_mask;
+      return add_argument(DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS,
+                          describe(Layout::dense(operand.type, {operand.elements()})), input);
+    }
+    if (fn == Fn::add && taken_.steps == (taken_.scale_mask ? 1 : 0) && per_channel &&
+        recipe_.describe_bias) {
       taken_.bias = recipe_.describe_bias(operand.type);
       return add_argument(DNNL_ARG_BIAS, taken_.bias, input);
     }
@@ -89,6 +103,15 @@ class Taker {
     taken_.chain.append_binary(kind->second, desc);
     return add_argument(DNNL_ARG_ATTR_MULTIPLE_POST_OP(taken_.chain.len() - 1) | DNNL_ARG_SRC_1,
                         desc, input);
+  }
+
+  bool ends_in_quantize() const {
+    const auto is_affine = [](const ir::Step& step) {
+      return step.fn == Fn::mul || step.fn == Fn::add;
+    };
+    const DataType type = problem_.outputs[0].type;
+    return (type == DataType::u8 || type == DataType::s8) &&
+           std::ranges::all_of(std::span(post_.steps).subspan(taken_.steps + 1), is_affine);
   }
 
   bool is_read_later(size_t input) const {

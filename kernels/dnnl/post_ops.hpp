@@ -11,6 +11,7 @@ struct PostOps {
   size_t steps = 0;
   dnnl::post_ops chain;
   Desc bias;
+  std::optional<int> scale_mask;  ///< Set if sums of bytes are scaled before the bias.
   std::vector<Primitive::Argument> arguments;
   std::vector<size_t> inputs;  ///< For each argument.
   /// An input that is added by finding it in the result's memory.

@@ -59,6 +59,10 @@ struct Evaluator {
   const Dims& shape() const { return out[0].shape; }
   Dims space() const { return tenon::slice(shape(), 1, -1); }
 
+  Array less(int64_t zero_point) const {
+    return map(in[0], [&](double code) { return code - static_cast<double>(zero_point); });
+  }
+
   Results finish(Array head, const ir::Program& post) const {
     return only(post.empty() ? std::move(head)
                              : expand(run_program(post, in, head, shape(), 0)[0], shape()));
@@ -79,9 +83,17 @@ struct Evaluator {
     return results;
   }
 
-  Results operator()(const ir::Matmul& op) const { return finish(matmul(in[0], in[1]), op.post); }
+  Results operator()(const ir::Matmul& op) const {
+    return finish(matmul(less(op.zero_point), in[1]), op.post);
+  }
+  Results operator()(const ir::Dequantize& /*op*/) const {
+    return only(dequantize(in[0], in[1], in[2]));
+  }
+  Results operator()(const ir::CompressedMatmul& op) const {
+    return finish(matmul(in[0], dequantize(in[1], in[2], in[3])), op.post);
+  }
   Results operator()(const ir::Convolution& op) const {
-    return finish(convolve(in[0], in[1], op.window, op.groups, space()), op.post);
+    return finish(convolve(less(op.zero_point), in[1], op.window, op.groups, space()), op.post);
   }
   Results operator()(const ir::Pool& op) const { return finish(pool(in[0], op, space()), op.post); }
 

@@ -133,6 +133,27 @@ Array along(Fn fn, const Array& array, const Dims& axes) {
   }
 }
 
+Array dequantize(Array codes, const Array& scales, const Array& zeros) {
+  const auto apply_by_group = [&](Fn fn, const Array& parameter) {
+    // Each axis is walked as two: the group, and the place within it.
+    const Dims groups = with_rank(parameter.shape, codes.rank());
+    const Dims group_strides = dense_strides(groups);
+    Dims shape;
+    Dims strides;
+    for (size_t axis = 0; axis < groups.size(); ++axis) {
+      shape.insert(shape.end(),
+                   {groups[axis], codes.shape[axis] / std::max<int64_t>(groups[axis], 1)});
+      strides.insert(strides.end(), {group_strides[axis], 0});
+    }
+    for_each_offset(shape, strides, [&](int64_t index, int64_t offset) {
+      codes.data[index] = compute(fn, codes.data[index], parameter.data[offset]);
+    });
+  };
+  apply_by_group(Fn::sub, zeros);
+  apply_by_group(Fn::mul, scales);
+  return codes;
+}
+
 Moments moments(const Array& array, const Dims& axes) {
   Array mean = along(Fn::mean, array, axes);
   Array variance =

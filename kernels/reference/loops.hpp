@@ -25,6 +25,9 @@ Array compute(ir::Fn fn, const Arrays& operands);
 /// A reduction over `axes`, which keep extent 1, or a softmax over them.
 Array along(ir::Fn fn, const Array& array, const Dims& axes);
 
+/// As ir::Dequantize.
+Array dequantize(Array codes, const Array& scales, const Array& zeros);
+
 struct Moments {
   Array mean;
   Array variance;

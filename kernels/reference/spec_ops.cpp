@@ -173,6 +173,30 @@ Results reduce(Call op) {
   return {reshape(compute(after, {reduced}), op.shape())};
 }
 
+// Input 1 or 2 of a quantising op, or the attribute in its place: the scales, or the zero points.
+Array quantization_parameter(Call op, size_t input) {
+  std::vector<double> values;
+  if (input < op.inputs.size())
+    values = op[input].data;
+  else if (input == 1)
+    values.assign(op[attr::scales].begin(), op[attr::scales].end());
+  else if (op.inputs.size() == 1)
+    values.assign(op[attr::zps].begin(), op[attr::zps].end());
+  if (values.size() <= 1) return Array({}, values.empty() ? 0 : values[0]);
+  return {quantization_shape(op.attributes, op.shape()), values};
+}
+
+Results dequantization(Call op) {
+  return {dequantize(op[0], quantization_parameter(op, 1), quantization_parameter(op, 2))};
+}
+
+Results quantization(Call op) {
+  const double largest = op.outputs[0].type == DataType::f8_e4m3 ? 448 : 57344;
+  const Array codes = plus(map(op[0], quantization_parameter(op, 1), std::divides()),
+                           quantization_parameter(op, 2));
+  return {map(codes, [&](double code) { return compute(Fn::clamp, code, -largest, largest); })};
+}
+
 Results same_elements(Call op) { return {reshape(op[0], op.shape())}; }
 Results transpose(Call op) {
   return {permute(op[0], transpose_order(op.attributes, op[0].rank()))};
@@ -194,7 +218,10 @@ SpecReference spec_reference(OpKind kind) {
       {Clamp, clamp},
       {Concat, concatenate},
       {Convolution, convolution},
+      {Dequantize, dequantization},
       {Divide, plain<Fn::div>},
+      {DynamicDequantize, dequantization},
+      {DynamicQuantize, quantization},
       {Elu, with_alpha<Fn::elu>},
       {Exp, plain<Fn::exp>},
       {GELU, gelu},
@@ -214,6 +241,7 @@ SpecReference spec_reference(OpKind kind) {
       {Mish, plain<Fn::mish>},
       {Multiply, plain<Fn::mul>},
       {Pow, power},
+      {Quantize, quantization},
       {Reciprocal, reciprocal},
       {ReduceL1, reduce<Fn::sum, Fn::abs>},
       {ReduceL2, reduce<Fn::sum, Fn::square, Fn::sqrt>},

@@ -47,7 +47,8 @@ std::vector<Row> elementwise();
 std::vector<Row> linear();
 std::vector<Row> movement();
 std::vector<Row> normalization();
-inline constexpr std::array families{elementwise, linear, movement, normalization};
+std::vector<Row> quantization();
+inline constexpr std::array families{elementwise, linear, movement, normalization, quantization};
 
 /// Null for the ops that the framework runs.
 Handler handler_for(OpKind kind);

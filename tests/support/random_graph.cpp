@@ -40,6 +40,7 @@ class Generator {
  private:
   Tensor grow(const Tensor& x) {
     if (element_count(*x.shape) > 4000) return reduce(x);
+    if (x.type == f32 && one_in(7)) return quantized(x);
     using G = Generator;
     const auto move =
         pick({&G::unary,       &G::unary,     &G::unary,      &G::binary,      &G::binary,
@@ -199,6 +200,60 @@ class Generator {
 
   std::optional<Tensor> maybe_bias(const Tensor& x, int64_t channels) {
     return one_in(2) ? std::optional(fresh(x.type, {channels})) : std::nullopt;
+  }
+
+  // New codes of a shape, as real values. Their scales may vary on `axis`.
+  Tensor dequantized(const Dims& shape, int64_t axis) {
+    const DataType type = pick({u8, s8, s8, s8, u4, s4, f8_e4m3, f8_e5m2});
+    const bool is_float = type == f8_e4m3 || type == f8_e5m2;
+    const bool per_channel = !shape.empty() && shape[axis] > 0 && one_in(2);
+    const int64_t count = per_channel ? shape[axis] : 1;
+    Attributes attributes{attr::qtype(per_channel ? "per_channel" : "per_tensor"),
+                          attr::axis(axis)};
+    if (is_float || (bits_of(type) == 8 && !one_in(3))) {
+      std::vector<float> scales;
+      for (int64_t i = 0; i < count; ++i) scales.push_back(pick({0.02F, 0.01F, -0.015F}));
+      const Dims zeros(is_float ? 0 : count, (type == u8 ? 128 : 0) + pick({0, 0, 0, -5}));
+      return builder_.op(Dequantize, {fresh(type, shape)},
+                         attributes.set(attr::scales(scales)).set(attr::zps(zeros)));
+    }
+    Dims parameters{count};
+    if (!shape.empty() && one_in(2)) {
+      Dims group(shape.size(), 1);
+      const int64_t grouped = below(rank_of(shape));
+      group[grouped] = pick({divisor_of(shape[grouped]), shape[grouped] % 8 == 0 ? int64_t{8} : 1});
+      (parameters = shape)[grouped] /= group[grouped];
+      attributes.set(attr::qtype("per_group")).set(attr::group_shape(group));
+    }
+    std::vector inputs{fresh(type, shape), fresh(f32, parameters)};
+    if (one_in(2)) inputs.push_back(fresh(pick({type, u8, s32}), parameters));
+    return builder_.op(DynamicDequantize, inputs, attributes);
+  }
+
+  Tensor quantized(const Tensor& x) {
+    Tensor y = one_in(2) ? builder_.add(x, dequantized(*x.shape, 0)) : x;
+    const DataType type = pick({u8, s8});
+    const int64_t zero = (type == u8 ? 128 : 0) + pick({0, 0, 3});
+    const std::vector parameters{builder_.constant(f32, {1}), builder_.constant(type, {1})};
+    if (one_in(3)) {
+      y = builder_.op(DynamicQuantize, {builder_.tanh(y), parameters[0], parameters[1]}, {}, type);
+      y = builder_.op(DynamicDequantize, {y, parameters[0], parameters[1]});
+    } else {
+      y = builder_.dequantize(builder_.quantize(y, type, 0.02F, zero), 0.02F, zero);
+    }
+    if (rank(y) == 0 || one_in(4)) return one_in(2) ? pool(y) : y;
+    const int64_t columns = extent();
+    if (rank(y) < 3 || rank(y) > 5 || element_count(*y.shape) == 0 || one_in(2))
+      return builder_.matmul(one_in(4) ? x : y,
+                             dequantized({y.shape->back(), columns}, pick({1, 1, 0})),
+                             maybe_bias(x, columns));
+    const int64_t groups = divisor_of(y.shape->back());
+    const Dims pads(rank(y) - 2, 1);
+    const Dims weights = joined(Dims(rank(y) - 2, pick({1, 2, 3})),
+                                {y.shape->back() / groups, groups * pick({1, 3, 16})});
+    return builder_.convolution(
+        y, dequantized(weights, rank(y) - 1), maybe_bias(x, weights.back()),
+        {attr::groups(groups), attr::pads_begin(pads), attr::pads_end(pads)});
   }
 
   // Products of one input, as in a gated MLP or in attention.

@@ -33,6 +33,10 @@ Values outputs_in(const Graph& graph, const Tensors& results) {
 }
 
 double tolerance_of(const Graph& graph) {
+  if (std::ranges::any_of(graph.ops(), [](const Op& op) {
+        return op.kind == OpKind::Quantize || op.kind == OpKind::DynamicQuantize;
+      }))
+    return 0.08;
   const auto is_half = [](const LogicalTensor& tensor) { return bits_of(tensor.type) == 16; };
   const bool has_halves = std::ranges::any_of(
       graph.ops(), [&](const Op& op) { return std::ranges::any_of(op.outputs, is_half); });

@@ -1,5 +1,6 @@
 #include "tools/support/samples.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -37,6 +38,7 @@ class Roles {
   }
 
   Range range_for(const LogicalTensor& tensor) const {
+    if (const std::optional<Range> range = quantization_range(tensor)) return *range;
     switch (tensor.type) {
       case boolean: return {-1, 3};  // Rounds to true three times in four.
       case s8: return around_zero(100);
@@ -60,6 +62,31 @@ class Roles {
         return use->second;
     }
     return std::nullopt;
+  }
+
+  // Scales are positive and bring weights to about 1 / sqrt(terms). Codes keep close to their zero
+  // point where the scale is large, as they would otherwise saturate the next Quantize.
+  std::optional<Range> quantization_range(const LogicalTensor& tensor) const {
+    const std::optional<Use> use = use_of(tensor.id);
+    if (!use) return std::nullopt;
+    const auto [op, port] = *use;
+    if (op->kind == Dequantize && !op->attributes[attr::zps].empty() &&
+        (tensor.type == s8 || tensor.type == u8)) {
+      const auto zero = static_cast<double>(op->attributes[attr::zps][0]);
+      const double reach = std::clamp(2.0 / std::abs(op->attributes[attr::scales][0]), 2.4, 100.0);
+      return Range{std::max(zero - reach, tensor.type == u8 ? 0.0 : -128.0), zero + reach};
+    }
+    if (op->kind != DynamicDequantize && op->kind != DynamicQuantize) return std::nullopt;
+    const DataType codes = (op->kind == DynamicQuantize ? op->outputs : op->inputs)[0].type;
+    const double reach = bits_of(codes) == 4 ? 8 : 128;
+    const double middle =
+        (codes == u4 || codes == u8) && tensor.type != s8 && tensor.type != s4 ? reach : 0;
+    if (port == 2) return Range{middle - 1.4, middle + 1.4};
+    if (port == 0) return std::nullopt;
+    const std::optional<Use> product = use_of(op->outputs[0].id);
+    const bool weighs = product && product->op->kind == MatMul && product->port == 1;
+    const double scale = 2 / reach / (weighs ? std::sqrt(std::max(fan_in(*product->op), 1.0)) : 1);
+    return Range{scale / 2, scale};
   }
 
   // The terms in each sum of a product with these weights.

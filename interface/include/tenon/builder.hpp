@@ -46,6 +46,10 @@ class TENON_API Builder {
   Tensor clamp(const Tensor& x, float min, float max);
   Tensor cast(const Tensor& x, DataType type) { return op(OpKind::TypeCast, {x}, {}, type); }
 
+  /// With one scale and zero point for the whole tensor.
+  Tensor quantize(const Tensor& x, DataType type, float scale, std::int64_t zero_point = 0);
+  Tensor dequantize(const Tensor& x, float scale, std::int64_t zero_point = 0);
+
   Tensor matmul(const Tensor& a, const Tensor& b, const std::optional<Tensor>& bias = {},
                 const Attributes& attributes = {});
   /// Strides and dilations default to 1, and padding to 0. Weights default to `XIO`.

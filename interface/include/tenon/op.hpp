@@ -22,6 +22,7 @@ namespace tenon {
   X(BatchNormInference) X(GroupNorm) X(LayerNorm) X(LogSoftmax) X(RMSNorm) X(SoftMax)             \
   X(ReduceL1) X(ReduceL2) X(ReduceMax) X(ReduceMean) X(ReduceMin) X(ReduceProd) X(ReduceSum)      \
   X(Concat) X(Reorder) X(StaticReshape) X(StaticTranspose) X(TypeCast)                            \
+  X(Dequantize) X(DynamicDequantize) X(DynamicQuantize) X(Quantize)                               \
   X(End) X(Wildcard)
 // clang-format on
 

@@ -16,6 +16,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::simd::HWY_NAMESPACE {
 
+/// 6 x 4 sums fill 32 registers, and 6 x 2 fill 16, with room for one row of the panel.
+inline constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
+
 /// A block of sums, in row-major order, whose last vector of each row has `last` lanes in use.
 /// `affine.addend` and `result` point at the block's first row.
 template <int rows, int vectors>

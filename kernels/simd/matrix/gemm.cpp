@@ -13,9 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-// 6 x 4 sums fill 32 registers, and 6 x 2 fill 16, with room for one row of the panel.
-constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
-
 // Each kind of arithmetic sees vectors of words as f32, whatever they hold.
 
 struct F32 {
@@ -70,8 +67,7 @@ HWY_INLINE void prefetch_block(const Tile& tile) {
 template <class Arithmetic, int rows, int vectors>
 void multiply_rows(const PanelProduct& product, int64_t first_row, const std::byte* ahead,
                    int64_t ahead_step) {
-  Affine affine = product.affine;
-  if (affine.addend.data != nullptr) affine.addend.data = affine.addend.row(first_row);
+  const Affine affine = product.affine.at(first_row, 0);
   const Tile result{product.result.row(first_row), product.result.row_stride};
   if (product.cold_result) {
     prefetch_block<rows, vectors>(result);

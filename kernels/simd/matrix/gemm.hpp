@@ -30,6 +30,17 @@ struct Affine {
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
 
+  /// For the block that starts this much further on.
+  Affine at(int64_t row, int64_t column) const {
+    const auto moved = [&](auto* operand, int64_t rows = 0) {
+      return operand == nullptr ? nullptr : operand + rows + column;
+    };
+    return {moved(scale),
+            moved(bias),
+            {moved(addend.data, row * addend.row_stride), addend.row_stride},
+            low,
+            high};
+  }
   bool clamps() const { return low != Affine().low || high != Affine().high; }
 };
 

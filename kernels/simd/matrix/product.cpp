@@ -8,6 +8,7 @@
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
 #include "kernels/simd/matrix/epilogue.hpp"
+#include "kernels/table.hpp"
 
 namespace tenon::kernels::simd {
 namespace {
@@ -181,6 +182,43 @@ class ProductKernel final : public Kernel {
 };
 
 }  // namespace
+
+Product matmul_product(const Problem& problem, std::string name, const Gemm& gemm,
+                       std::unique_ptr<RightPanels> right) {
+  const Layout& weights = problem.inputs[1];
+  const Layout& output = problem.outputs[0];
+  const int64_t depth = weights.shape.end()[-2];
+  const Dims right_batch = slice(weights.shape, 0, -2);
+  Product product{.name = std::move(name),
+                  .gemm = gemm,
+                  .left = {},
+                  .right = std::move(right),
+                  .rows = output.shape.end()[-2],
+                  .depth = words_in(problem.inputs[0].type, depth),
+                  .columns = output.shape.back(),
+                  .batch = slice(output.shape, 0, -2),
+                  .right_strides = broadcast_strides(right_batch, dense_strides(right_batch),
+                                                     output.rank() - 2)};
+
+  Layout left = problem.inputs[0];
+  if (depth > 1 && left.strides.back() != 1)
+    product.packings = {copy_packing(problem, 0, left = Layout::dense(left.type, left.shape))};
+  left = {left.type, joined(product.batch, {product.rows, depth}),
+          broadcast_strides(left.shape, left.strides, output.rank())};
+  // Batch axes that share the weights are just more rows.
+  while (!product.batch.empty() && product.right_strides.back() == 0) {
+    const Dims shape =
+        joined(slice(product.batch, 0, -1), {product.batch.back() * product.rows, depth});
+    const std::optional<Dims> strides = reshaped_strides(left.shape, left.strides, shape);
+    if (!strides) break;
+    left = {left.type, shape, *strides};
+    product.rows *= product.batch.back();
+    product.batch.pop_back();
+    product.right_strides.pop_back();
+  }
+  product.left = matrix_rows(left);
+  return product;
+}
 
 Offer product_kernel(const Problem& problem, Product product) {
   if (std::string why = Epilogue::refusal(problem); !why.empty()) return refuse(std::move(why));

@@ -27,6 +27,14 @@ struct Product {
   bool side_by_side = false;
 };
 
+inline int64_t words_in(DataType type, int64_t elements) {
+  return ceil_div(elements * bits_of(type), 8 * word_bytes);
+}
+
+/// The product of an op's first input by matrices of the shape of its second.
+Product matmul_product(const Problem& problem, std::string name, const Gemm& gemm,
+                       std::unique_ptr<RightPanels> right);
+
 /// A kernel that blocks the product for the caches, shares it among the threads, and applies the
 /// op's epilogue to each block while it is warm.
 Offer product_kernel(const Problem& problem, Product product);
