@@ -24,7 +24,7 @@ Problem remainder(const Problem& problem, ir::Program rest, const Layout& result
   if (rest.empty()) rest = {{{ir::Fn::copy, {head}}}, {0}};
   for (ir::Step& step : rest.steps) std::ranges::replace(step.operands(), Operand::head(), head);
   std::vector<Layout> inputs = problem.inputs;
-  std::fill_n(inputs.begin(), ir::operand_count(problem.op), Layout::dense(DataType::f32, {}));
+  std::fill_n(inputs.begin(), ir::operand_count(problem.op), Layout::dense(DataType::u8, {}));
   inputs.push_back(result);
   return {ir::Eltwise{std::move(rest)}, std::move(inputs), problem.outputs, problem.target};
 }

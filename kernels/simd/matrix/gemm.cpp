@@ -13,10 +13,10 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-// Each kind of arithmetic sees vectors of words as f32, whatever they hold.
+// Each kind of arithmetic keeps its sums and its words in vectors of `Lane`.
 
 struct F32 {
-  static constexpr bool integer = false;
+  using Lane = float;
   static HWY_INLINE Vec add_products(Vec sum, Vec left, Vec right) {
     return hn::MulAdd(left, right, sum);
   }
@@ -24,7 +24,7 @@ struct F32 {
 
 #if HWY_NATIVE_DOT_BF16
 struct Bf16 {
-  static constexpr bool integer = false;
+  using Lane = float;
   static HWY_INLINE Vec add_products(Vec sum, Vec left, Vec right) {
     const hn::Repartition<hwy::bfloat16_t, Floats> pairs;
     Vec unused = hn::Zero(floats);
@@ -35,25 +35,20 @@ struct Bf16 {
 #endif
 
 struct Bytes {
-  static constexpr bool integer = true;
+  using Lane = int32_t;
   // Exact on every target. The faster instruction of CPUs without VNNI saturates at 16 bits.
-  static HWY_INLINE Vec add_products(Vec sum, Vec left, Vec right) {
-    return hn::BitCast(
-        floats, hn::SumOfMulQuadAccumulate(
-                    ints, hn::BitCast(hn::Repartition<uint8_t, Floats>(), left),
-                    hn::BitCast(hn::Repartition<int8_t, Floats>(), right), hn::BitCast(ints, sum)));
+  static HWY_INLINE hn::Vec<Ints> add_products(hn::Vec<Ints> sum, hn::Vec<Ints> left,
+                                               hn::Vec<Ints> right) {
+#if HWY_TARGET <= HWY_AVX3_DL
+    // GCC converts the vector type around the intrinsic, and then keeps each sum twice and spills.
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));
+    return sum;
+#else
+    return hn::SumOfMulQuadAccumulate(ints, hn::BitCast(hn::Repartition<uint8_t, Floats>(), left),
+                                      hn::BitCast(hn::Repartition<int8_t, Floats>(), right), sum);
+#endif
   }
 };
-
-HWY_INLINE Vec load_words(const std::byte* from) {
-  return hn::LoadU(floats, reinterpret_cast<const float*>(from));
-}
-
-HWY_INLINE Vec splat_word(const std::byte* from) {
-  float word = 0;
-  hwy::CopyBytes<word_bytes>(from, &word);
-  return splat(word);
-}
 
 template <int rows, int vectors>
 HWY_INLINE void prefetch_block(const Tile& tile) {
@@ -75,11 +70,17 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
       prefetch_block<rows, vectors>(affine.addend);
   }
 
-  std::array<Vec, size_t{rows} * vectors> sums;
-  const bool starts = Arithmetic::integer && product.start != nullptr;
+  using Lane = Arithmetic::Lane;
+  const hn::Rebind<Lane, Floats> tag;
+  using Sum = hn::Vec<decltype(tag)>;
+  constexpr bool integer = std::is_integral_v<Lane>;
+  const auto load = [&](const void* from, int vector) TENON_VECTOR_LAMBDA {
+    return hn::LoadU(tag, static_cast<const Lane*>(from) + (vector * lanes));
+  };
+  std::array<Sum, size_t{rows} * vectors> sums;
+  const bool starts = integer && product.start != nullptr;
   unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
-    sums[i] = starts ? hn::BitCast(floats, hn::LoadU(ints, product.start + (i % vectors * lanes)))
-                     : hn::Zero(floats);
+    sums[i] = starts ? load(product.start, i % vectors) : hn::Zero(tag);
   });
 
   const int64_t left_stride = product.left.stride;
@@ -88,13 +89,14 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
   const std::byte* right = product.right.data;
   for (const std::byte* end = left + (product.depth * word_bytes); left != end;
        left += word_bytes, right += right_stride, ahead += ahead_step) {
-    std::array<Vec, vectors> panel;
-    unrolled<vectors>([&](auto vector) TENON_VECTOR_LAMBDA {
-      panel[vector] = load_words(right + (vector * lanes * word_bytes));
-    });
+    std::array<Sum, vectors> panel;
+    unrolled<vectors>([&](auto vector)
+                          TENON_VECTOR_LAMBDA { panel[vector] = load(right, vector); });
     __builtin_prefetch(ahead, 0, 2);
     unrolled<rows>([&](auto row) TENON_VECTOR_LAMBDA {
-      const Vec word = splat_word(left + (row * left_stride));
+      Lane bits = 0;
+      hwy::CopyBytes<word_bytes>(left + (row * left_stride), &bits);
+      const Sum word = hn::Set(tag, bits);
       unrolled<vectors>([&](auto vector) TENON_VECTOR_LAMBDA {
         sums[(row * vectors) + vector] =
             Arithmetic::add_products(sums[(row * vectors) + vector], word, panel[vector]);
@@ -102,11 +104,14 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
     });
   }
 
-  if constexpr (Arithmetic::integer)
-    unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
-      sums[i] = hn::ConvertTo(floats, hn::BitCast(ints, sums[i]));
-    });
-  store_affine<rows, vectors>(sums, affine, result,
+  std::array<Vec, sums.size()> results;
+  unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
+    if constexpr (integer)
+      results[i] = hn::ConvertTo(floats, sums[i]);
+    else
+      results[i] = sums[i];
+  });
+  store_affine<rows, vectors>(results, affine, result,
                               product.extent.columns - ((vectors - 1) * lanes));
 }
 
