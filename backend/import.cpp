@@ -51,7 +51,10 @@ Graph import_ops(std::span<const Op> ops, std::span<const LogicalTensor> inputs,
            to_string(input));
     importer.add_input(input, *input.shape, input.strides.value_or(dense_strides(*input.shape)));
   }
-  for (const Op& op : ops) {
+  for (Op op : ops) {
+    for (const LogicalTensor& output : outputs)
+      if (output.id == op.outputs[0].id && output.has_full_shape())
+        op.outputs[0].shape = output.shape;
     Shapes shapes;
     for (const LogicalTensor& input : op.inputs)
       shapes.push_back(graph.value(importer.values.at(input.id)).shape);

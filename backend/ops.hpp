@@ -94,6 +94,21 @@ struct Convolution {
   }
 };
 
+/// The transpose of a Convolution: the window slides over the result, and each pixel of the image
+/// adds to the pixels under it. The weights are laid out as for a Convolution.
+struct Deconvolution : Convolution {
+  static constexpr std::string_view name = "deconvolution";
+};
+
+/// The gradient of a Convolution's weights, from its image and the gradient of its result.
+struct WeightsGradient {
+  Sliding window;
+  int64_t groups = 1;
+
+  static constexpr std::string_view name = "weights_gradient";
+  Fields fields() { return window.with({{"groups", &groups}}); }
+};
+
 /// The largest element of each window, or the average.
 struct Pool {
   Sliding window;
@@ -109,6 +124,49 @@ struct Pool {
                         {"average", &average},
                         {"count_padding", &count_padding},
                         {"post", &post}});
+  }
+};
+
+/// The gradient of an average Pool's image, from that of its result.
+struct Spread {
+  Sliding window;
+  Dims kernel;
+  bool count_padding = false;
+  Program post = {};
+
+  static constexpr std::string_view name = "spread";
+  static constexpr size_t operands = 1;
+  Fields fields() {
+    return window.with({{"kernel", &kernel}, {"count_padding", &count_padding}, {"post", &post}});
+  }
+};
+
+/// The gradient of a max Pool's image, from the image and the gradient of the result. Each window's
+/// share goes to its first NaN, or else to its first largest element.
+struct Unpool {
+  Sliding window;
+  Dims kernel;
+  Program post = {};
+
+  static constexpr std::string_view name = "unpool";
+  static constexpr size_t operands = 2;
+  Fields fields() { return window.with({{"kernel", &kernel}, {"post", &post}}); }
+};
+
+/// An image at the size of the output.
+struct Resample {
+  bool linear = false;  ///< Else the nearest pixel is taken.
+  bool align_corners = false;
+  bool transposed = false;  ///< Gives the gradient of a resampling from the output's size.
+  Program post = {};
+
+  static constexpr std::string_view name = "resample";
+  static constexpr size_t operands = 1;
+  Fields fields() {
+    return {{"linear", &linear},
+            {"align_corners", &align_corners},
+            {"transposed", &transposed},
+            {"post", &post}};
   }
 };
 
@@ -166,7 +224,8 @@ struct Slice {
 };
 
 using Operation = std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Convolution,
-                               Pool, Moments, Concat, Literal, Pack, Permute, Reshape, Slice>;
+                               Deconvolution, WeightsGradient, Pool, Spread, Unpool, Resample,
+                               Moments, Concat, Literal, Pack, Permute, Reshape, Slice>;
 
 /// A spec op goes by its kind, such as `MatMul`; an internal op by its own name, such as `matmul`.
 std::string_view name_of(const Operation& op);

@@ -25,7 +25,8 @@ class NodeVerifier {
       op.inputs.push_back({0, graph_.value(id).type});
       shapes.push_back(graph_.value(id).shape);
     }
-    for (const ValueId id : node_.outputs) op.outputs.push_back({0, graph_.value(id).type});
+    for (const ValueId id : node_.outputs)
+      op.outputs.push_back({0, graph_.value(id).type, graph_.value(id).shape});
     require(schema_of(spec.kind).infer != nullptr, "an op that Tenon runs");
     shapes = infer_output_shapes(validated(op), shapes);
     for (size_t i = 0; i < shapes.size(); ++i)
@@ -69,17 +70,38 @@ class NodeVerifier {
   void operator()(const Convolution& op) const {
     check_epilogue(op.post);
     require(in(1).size() == in(0).size() && in(1).size() > 2, "weights of the image's rank");
-    check_window(op.window, slice(in(1), 0, -2));
-    require(op.groups > 0 && in(0).back() % op.groups == 0 &&
-                in(0).back() / op.groups == in(1).end()[-2] && in(1).back() % op.groups == 0 &&
-                out().back() == in(1).back(),
-            "channels that fit the weights and groups");
+    check_window(op.window, slice(in(1), 0, -2), out());
+    check_groups(op.groups, in(1), out());
   }
 
   void operator()(const Pool& op) const {
     check_epilogue(op.post);
-    check_window(op.window, op.kernel);
+    check_window(op.window, op.kernel, out());
     require(out().back() == in(0).back(), "the input's channels");
+  }
+
+  void operator()(const WeightsGradient& op) const {
+    check_arity(2, 1);
+    require(out().size() == in(0).size() && out().size() > 2, "weights of the image's rank");
+    check_window(op.window, slice(out(), 0, -2), in(1));
+    check_groups(op.groups, out(), in(1));
+  }
+
+  void operator()(const Spread& op) const {
+    (*this)(Pool{op.window, op.kernel, true, false, op.post});
+  }
+
+  void operator()(const Unpool& op) const {
+    check_epilogue(op.post);
+    check_window(op.window, op.kernel, in(1));
+    require(out() == in(0) && in(1).back() == in(0).back(), "the image's shape and channels");
+  }
+
+  void operator()(const Resample& op) const {
+    check_epilogue(op.post);
+    require(in(0).size() > 2 && out().size() == in(0).size() && out()[0] == in(0)[0] &&
+                out().back() == in(0).back(),
+            "images that differ only in space");
   }
 
   void operator()(const Moments& /*op*/) const {
@@ -160,9 +182,16 @@ class NodeVerifier {
     require(graph_.output_of(node_).type == graph_.input_of(node_, 0).type, "the input's type");
   }
 
-  void check_window(const Sliding& window, const Dims& kernel) const {
-    require(!kernel.empty() && kernel.size() + 2 == in(0).size() && out().size() == in(0).size() &&
-                out()[0] == in(0)[0],
+  void check_groups(int64_t groups, const Dims& weights, const Dims& result) const {
+    require(groups > 0 && in(0).back() % groups == 0 &&
+                in(0).back() / groups == weights.end()[-2] && weights.back() % groups == 0 &&
+                result.back() == weights.back(),
+            "channels that fit the weights and groups");
+  }
+
+  void check_window(const Sliding& window, const Dims& kernel, const Dims& result) const {
+    require(!kernel.empty() && kernel.size() + 2 == in(0).size() && result.size() == in(0).size() &&
+                result[0] == in(0)[0],
             "images [batch, space..., channels]");
     for (const Dims* list : {&kernel, &window.strides, &window.dilations})
       require(list->size() == kernel.size() && std::ranges::min(*list) > 0,

@@ -8,11 +8,12 @@ namespace {
 // Keeps all arithmetic on windows far from overflow.
 constexpr int64_t max_window_value = int64_t{1} << 30;
 
-// One value for each spatial axis. A missing or empty list means `least` everywhere, and so do the
+// One value for each spatial axis. A missing or empty list means `usual` everywhere, and so do the
 // longer lists of it that oneDNN Graph writes for defaults.
-Dims per_axis(const Attributes& attributes, AttributeKey<Dims> key, size_t axes, int64_t least) {
+Dims per_axis(const Attributes& attributes, AttributeKey<Dims> key, size_t axes, int64_t usual,
+              int64_t least) {
   Dims values = attributes.find(key.name) != nullptr ? attributes[key] : Dims{};
-  if (values.empty() || values == Dims(max_rank, least)) values.assign(axes, least);
+  if (values.empty() || values == Dims(max_rank, usual)) values.assign(axes, usual);
   if (values.size() != axes)
     fail(Status::invalid_shape, "expected ", axes, " ", key.name, ", found ", values);
   for (const int64_t value : values)
@@ -20,6 +21,38 @@ Dims per_axis(const Attributes& attributes, AttributeKey<Dims> key, size_t axes,
       fail(Status::invalid_shape, "expected ", key.name, " from ", least, " to 2^30, found ",
            values);
   return values;
+}
+
+bool rounds_up(const Attributes& attributes) {
+  return attributes.find(attr::rounding_type.name) != nullptr &&
+         attributes[attr::rounding_type] == "ceil";
+}
+
+// With no automatic padding and no output yet.
+Window stated_window(const Attributes& attributes, size_t axes, const Dims& kernel) {
+  if (kernel.size() != axes || std::ranges::min(kernel) < 1 ||
+      std::ranges::max(kernel) > max_window_value)
+    fail(Status::invalid_shape, "expected a kernel of ", axes, " extents from 1 to 2^30, found ",
+         kernel);
+  const auto pads = [&](AttributeKey<Dims> key, int64_t least) {
+    return attributes[attr::auto_pad] == "None" ? per_axis(attributes, key, axes, 0, least)
+                                                : Dims(axes, 0);
+  };
+  // A pool may stop short of the end of its image.
+  const bool may_crop = attributes.find(attr::kernel.name) != nullptr && !rounds_up(attributes);
+  return {.kernel = kernel,
+          .strides = per_axis(attributes, attr::strides, axes, 1, 1),
+          .dilations = per_axis(attributes, attr::dilations, axes, 1, 1),
+          .pads_begin = pads(attr::pads_begin, 0),
+          .pads_end = pads(attr::pads_end, may_crop ? -max_window_value : 0),
+          .output = {}};
+}
+
+void share_padding(const Attributes& attributes, Window& window, size_t axis, int64_t wanted) {
+  const int64_t total = std::max<int64_t>(wanted, 0);
+  window.pads_begin[axis] =
+      attributes[attr::auto_pad] == "SAME_UPPER" ? total / 2 : total - (total / 2);
+  window.pads_end[axis] = total - window.pads_begin[axis];
 }
 
 Dims distinct_positive_axes(std::string_view name, const Dims& given, int64_t rank) {
@@ -51,34 +84,35 @@ Dims channel_shape(const Attributes& attributes, int64_t rank, int64_t channels)
 
 Window window_of(const Attributes& attributes, const Dims& space, const Dims& kernel) {
   const size_t axes = space.size();
-  if (kernel.size() != axes || std::ranges::min(kernel) < 1 ||
-      std::ranges::max(kernel) > max_window_value)
-    fail(Status::invalid_shape, "expected a kernel of ", axes, " extents from 1 to 2^30, found ",
-         kernel);
-  const std::string& auto_pad = attributes[attr::auto_pad];
-  const auto pads = [&](AttributeKey<Dims> key) {
-    return auto_pad == "None" ? per_axis(attributes, key, axes, 0) : Dims(axes, 0);
-  };
-  Window window{.kernel = kernel,
-                .strides = per_axis(attributes, attr::strides, axes, 1),
-                .dilations = per_axis(attributes, attr::dilations, axes, 1),
-                .pads_begin = pads(attr::pads_begin),
-                .pads_end = pads(attr::pads_end),
-                .output = {}};
-  const bool round_up = attributes.find(attr::rounding_type.name) != nullptr &&
-                        attributes[attr::rounding_type] == "ceil";
+  Window window = stated_window(attributes, axes, kernel);
   for (size_t i = 0; i < axes; ++i) {
     const int64_t stride = window.strides[i];
-    if (auto_pad.starts_with("SAME")) {
+    if (attributes[attr::auto_pad].starts_with("SAME")) {
       const int64_t needed = ((ceil_div(space[i], stride) - 1) * stride) + window.reach(i);
-      const int64_t total = std::max<int64_t>(needed - space[i], 0);
-      window.pads_begin[i] = auto_pad == "SAME_UPPER" ? total / 2 : total - (total / 2);
-      window.pads_end[i] = total - window.pads_begin[i];
+      share_padding(attributes, window, i, needed - space[i]);
     }
     const int64_t room = space[i] + window.pads_begin[i] + window.pads_end[i] - window.reach(i);
     if (room < 0 && space[i] > 0)
       fail(Status::invalid_shape, "kernel ", kernel, " does not fit the padded input ", space);
-    window.output.push_back(room < 0 ? 0 : 1 + (round_up ? ceil_div(room, stride) : room / stride));
+    window.output.push_back(
+        room < 0 ? 0 : 1 + (rounds_up(attributes) ? ceil_div(room, stride) : room / stride));
+    window.pads_end[i] = std::max<int64_t>(window.pads_end[i], 0);
+  }
+  return window;
+}
+
+Window transposed_window_of(const Attributes& attributes, const Dims& space, const Dims& kernel) {
+  Window window = stated_window(attributes, space.size(), kernel);
+  const Dims extra = per_axis(attributes, attr::output_padding, space.size(), 0, 0);
+  for (size_t i = 0; i < space.size(); ++i) {
+    if (attributes[attr::auto_pad].starts_with("SAME"))
+      share_padding(attributes, window, i, window.reach(i) - window.strides[i]);
+    const int64_t extent = element_count({space[i], window.strides[i]}) - window.strides[i] +
+                           window.reach(i) + extra[i] - window.pads_begin[i] - window.pads_end[i];
+    if (extent < 0 && space[i] > 0)
+      fail(Status::invalid_shape, "the padding is more than all that kernel ", kernel, " makes of ",
+           space);
+    window.output.push_back(space[i] > 0 ? extent : 0);
   }
   return window;
 }

@@ -26,6 +26,8 @@ struct Window {
 };
 
 Window window_of(const Attributes& attributes, const Dims& space, const Dims& kernel);
+/// The window of a ConvTranspose of `space`. It slides over the result, whose extents are `output`.
+Window transposed_window_of(const Attributes& attributes, const Dims& space, const Dims& kernel);
 
 /// StaticTranspose's `order`, checked and with no negative entries.
 Dims transpose_order(const Attributes& attributes, int64_t rank);

@@ -32,14 +32,20 @@ const AttributeSchema* Schema::attribute(std::string_view name) const {
 }
 
 Shapes infer_output_shapes(const Op& op, const Shapes& inputs) {
-  return with_context([&] { return to_string(op); },
-                      [&] {
-                        Shapes outputs = schema_of(op.kind).infer(op.attributes, inputs);
-                        outputs.resize(op.outputs.size());
-                        for (size_t i = 0; i < outputs.size(); ++i)
-                          check_description({op.outputs[i].id, op.outputs[i].type, outputs[i]});
-                        return outputs;
-                      });
+  return with_context(
+      [&] { return to_string(op); },
+      [&] {
+        const Schema& schema = schema_of(op.kind);
+        Shapes outputs =
+            schema.reads_output_shape && op.outputs[0].has_full_shape()
+                ? schema.infer(Attributes(op.attributes).set(attr::shape(*op.outputs[0].shape)),
+                               inputs)
+                : schema.infer(op.attributes, inputs);
+        outputs.resize(op.outputs.size());
+        for (size_t i = 0; i < outputs.size(); ++i)
+          check_description({op.outputs[i].id, op.outputs[i].type, outputs[i]});
+        return outputs;
+      });
 }
 
 void check_description(const LogicalTensor& tensor) {

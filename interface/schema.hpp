@@ -43,6 +43,9 @@ struct Schema {
   void (*check)(const Op&) = nullptr;
   /// Whether the last input may repeat.
   bool variadic = false;
+  /// Whether the result's shape may come as data, which inference cannot read. If the output is
+  /// described in full, `infer` finds that shape in the attribute `shape`.
+  bool reads_output_shape = false;
 
   const AttributeSchema* attribute(std::string_view name) const;
 };

@@ -22,7 +22,19 @@ Dims ordered_like(const Dims& shape, const Dims& model_shape, const Dims& model_
   return strides_in_order(shape, memory_order(model_shape, model_strides));
 }
 
-bool needs_dense_image(const Node& node) { return is<ir::Convolution, ir::Pool>(node); }
+bool works_on_each_channel(const Node& node) {
+  return is<ir::Pool, ir::Spread, ir::Unpool, ir::Resample>(node);
+}
+
+// How many of the first inputs are images, which must lie without gaps.
+size_t image_count(const Node& node) {
+  if (is<ir::WeightsGradient, ir::Unpool>(node)) return 2;
+  return is<ir::Convolution, ir::Deconvolution>(node) || works_on_each_channel(node) ? 1 : 0;
+}
+
+Dims planar_strides(const Dims& image) {
+  return strides_in_order(image, moving_axis(rank_of(image), rank_of(image) - 1, 1));
+}
 
 // Whether a reshape joins axes, and so works only on some layouts.
 bool joins_axes(const Dims& from, const Dims& to) {
@@ -58,8 +70,9 @@ class LayoutAssigner {
   void pass_wishes_back(const Node& node) {
     const Value& result = graph_.output_of(node);
     const std::optional<Dims>& wanted = wishes_[node.outputs[0]];
-    if (needs_dense_image(node)) {
-      wish(node.inputs[0], dense_strides(graph_.input_of(node, 0).shape));
+    if (image_count(node) > 0) {
+      for (size_t i = 0; i < image_count(node); ++i)
+        wish(node.inputs[i], dense_strides(graph_.input_of(node, i).shape));
     } else if (is<ir::Reshape>(node)) {
       const Dims& shape = graph_.input_of(node, 0).shape;
       const std::optional<Dims> undone =
@@ -89,6 +102,19 @@ class LayoutAssigner {
     out_.set_input(node, input, dense_copies_[id]);
   }
 
+  // Images with channels first are left so, if their rows are long enough to fill vectors.
+  bool stays_planar(const Node& node) const {
+    constexpr int64_t shortest_row = 12;
+    const auto is_planar = [&](ValueId id) {
+      const Value& image = graph_.value(id);
+      return same_strides(image.shape, *image.strides, planar_strides(image.shape));
+    };
+    return works_on_each_channel(node) &&
+           std::max(graph_.input_of(node, 0).shape.end()[-2],
+                    graph_.output_of(node).shape.end()[-2]) >= shortest_row &&
+           std::ranges::all_of(std::span(node.inputs).first(image_count(node)), is_planar);
+  }
+
   void lay_out(NodeId id) {
     const Node& node = graph_.node(id);
     if (is<ir::Pack>(node)) return;
@@ -98,7 +124,11 @@ class LayoutAssigner {
                        strides_through(graph_, node, *graph_.input_of(node, 0).strides).value());
       return;
     }
-    if (needs_dense_image(node)) make_dense(id, 0);
+    if (stays_planar(node)) {
+      out_.set_strides(node.outputs[0], planar_strides(graph_.output_of(node).shape));
+      return;
+    }
+    for (size_t i = 0; i < image_count(node); ++i) make_dense(id, i);
     // An epilogue runs along rows, and would gather an operand that lies otherwise.
     for (size_t i = ir::operand_count(node.op);
          i < node.inputs.size() && ir::epilogue_of(node.op) != nullptr; ++i) {
@@ -114,6 +144,7 @@ class LayoutAssigner {
     const Dims& shape = graph_.value(output).shape;
     const std::optional<Dims>& wanted = wishes_[output];
     if (is<ir::Matmul>(node) && wanted && wanted->back() == 1) return *wanted;
+    if (is<ir::WeightsGradient>(node) && wanted) return *wanted;
     if (!is<ir::Eltwise, ir::Concat>(node)) return dense_strides(shape);
     if (wanted) return *wanted;
 

@@ -6,6 +6,7 @@
 namespace tenon::kernels::onednn {
 
 Offer convolution(const Problem& problem);
+Offer weights_gradient(const Problem& problem);
 Offer matmul(const Problem& problem);
 Offer reorder(const Problem& problem);
 

@@ -95,6 +95,21 @@ struct Evaluator {
   Results operator()(const ir::Convolution& op) const {
     return finish(convolve(less(op.zero_point), in[1], op.window, op.groups, space()), op.post);
   }
+  Results operator()(const ir::Deconvolution& op) const {
+    return finish(deconvolve(less(op.zero_point), in[1], op.window, op.groups, space()), op.post);
+  }
+  Results operator()(const ir::WeightsGradient& op) const {
+    return only(weights_gradient(in[0], in[1], op.window, shape()));
+  }
+  Results operator()(const ir::Spread& op) const {
+    return finish(spread(in[0], op, shape()), op.post);
+  }
+  Results operator()(const ir::Unpool& op) const {
+    return finish(unpool(in[0], in[1], op), op.post);
+  }
+  Results operator()(const ir::Resample& op) const {
+    return finish(resample(in[0], op, shape()), op.post);
+  }
   Results operator()(const ir::Pool& op) const { return finish(pool(in[0], op, space()), op.post); }
 
   Results operator()(const ir::Moments& /*op*/) const {

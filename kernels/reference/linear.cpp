@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "backend/threads.hpp"
@@ -31,11 +32,11 @@ struct Tap {
 
 // Calls `visit(output pixel, tap)` for each tap of each window. Each pixel has one thread.
 void for_each_tap(const Dims& image, const Dims& kernel, const ir::Sliding& window,
-                  const Dims& space, const auto& visit) {
+                  const Dims& space, const auto& visit, int threads = available_threads()) {
   const int64_t taps = element_count(kernel);
   const int64_t outputs = element_count(space);
   const int64_t inputs = element_count(tenon::slice(image, 1, -1));
-  parallel_for(available_threads(), image[0] * outputs, [&](int64_t pixel, int /*thread*/) {
+  parallel_for(threads, image[0] * outputs, [&](int64_t pixel, int /*thread*/) {
     for (int64_t index = 0; index < taps; ++index) {
       Tap tap{index, pixel / outputs * inputs, true};
       bool inside = true;
@@ -57,6 +58,27 @@ void for_each_tap(const Dims& image, const Dims& kernel, const ir::Sliding& wind
       visit(pixel, tap);
     }
   });
+}
+
+// The same for the taps inside the image, in order, so that `visit` may write wherever it likes.
+// `places` is the shape of the result of sliding.
+void for_each_tap_inside(const Dims& image, const Dims& kernel, const ir::Sliding& window,
+                         const Dims& places, const auto& visit) {
+  for_each_tap(
+      image, kernel, window, tenon::slice(places, 1, -1),
+      [&](int64_t pixel, const Tap& tap) {
+        if (tap.pixel >= 0) visit(pixel, tap);
+      },
+      1);
+}
+
+// Calls `visit(input channel, first output channel of its group, first weight)` for one tap.
+void for_each_weight_row(const Dims& weights, int64_t channels_in, const Tap& tap,
+                         const auto& visit) {
+  const int64_t group_in = weights.end()[-2];
+  for (int64_t in = 0, out = 0; in < channels_in; out += weights.back() * group_in / channels_in)
+    for (int64_t row = 0; row < group_in; ++row, ++in)
+      visit(in, out, (((tap.index * group_in) + row) * weights.back()) + out);
 }
 
 }  // namespace
@@ -124,6 +146,108 @@ Array pool(const Array& image, const ir::Pool& op, const Dims& space) {
   });
   if (!op.average) return result;
   return map(result, counts, [](double sum, double count) { return sum / std::max(count, 1.0); });
+}
+
+Array deconvolve(const Array& image, const Array& weights, const ir::Sliding& window,
+                 int64_t groups, const Dims& space) {
+  const int64_t channels_in = image.shape.back();
+  const int64_t channels_out = weights.shape.back();
+  Array result(joined(joined({image.shape[0]}, space), {channels_out}));
+  for_each_tap_inside(result.shape, tenon::slice(weights.shape, 0, -2), window, image.shape,
+                      [&](int64_t pixel, const Tap& tap) {
+                        for_each_weight_row(
+                            weights.shape, channels_in, tap,
+                            [&](int64_t in, int64_t out, int64_t weight) {
+                              accumulate(result.data.data() + (tap.pixel * channels_out) + out,
+                                         image.data[(pixel * channels_in) + in],
+                                         weights.data.data() + weight, channels_out / groups);
+                            });
+                      });
+  return result;
+}
+
+Array weights_gradient(const Array& image, const Array& gradient, const ir::Sliding& window,
+                       const Dims& shape) {
+  const int64_t channels_in = image.shape.back();
+  Array result(shape);
+  for_each_tap_inside(
+      image.shape, tenon::slice(shape, 0, -2), window, gradient.shape,
+      [&](int64_t pixel, const Tap& tap) {
+        for_each_weight_row(shape, channels_in, tap, [&](int64_t in, int64_t out, int64_t weight) {
+          accumulate(result.data.data() + weight, image.data[(tap.pixel * channels_in) + in],
+                     gradient.data.data() + (pixel * shape.back()) + out,
+                     shape.back() * shape.end()[-2] / channels_in);
+        });
+      });
+  return result;
+}
+
+Array spread(const Array& gradient, const ir::Spread& op, const Dims& shape) {
+  const int64_t channels = shape.back();
+  Array counts(tenon::slice(gradient.shape, 0, -1));
+  for_each_tap(shape, op.kernel, op.window, tenon::slice(gradient.shape, 1, -1),
+               [&](int64_t pixel, const Tap& tap) {
+                 if (op.count_padding ? tap.within_padding : tap.pixel >= 0) ++counts.data[pixel];
+               });
+  Array result(shape);
+  for_each_tap_inside(
+      shape, op.kernel, op.window, gradient.shape, [&](int64_t pixel, const Tap& tap) {
+        accumulate(result.data.data() + (tap.pixel * channels), 1 / counts.data[pixel],
+                   gradient.data.data() + (pixel * channels), channels);
+      });
+  return result;
+}
+
+Array unpool(const Array& image, const Array& gradient, const ir::Unpool& op) {
+  const int64_t channels = image.shape.back();
+  Dims winners(gradient.size(), -1);
+  for_each_tap_inside(
+      image.shape, op.kernel, op.window, gradient.shape, [&](int64_t pixel, const Tap& tap) {
+        for (int64_t channel = 0; channel < channels; ++channel) {
+          int64_t& winner = winners[(pixel * channels) + channel];
+          const int64_t rival = (tap.pixel * channels) + channel;
+          if (winner < 0 ||
+              !(std::isnan(image.data[winner]) || image.data[rival] <= image.data[winner]))
+            winner = rival;
+        }
+      });
+  Array result(image.shape);
+  for (int64_t i = 0; i < gradient.size(); ++i)
+    if (winners[i] >= 0) result.data[winners[i]] += gradient.data[i];
+  return result;
+}
+
+Array resample(Array image, const ir::Resample& op, const Dims& shape) {
+  for (int64_t axis = 1; axis < image.rank() - 1; ++axis) {
+    Dims resized = image.shape;
+    resized[axis] = shape[axis];
+    Array result(resized);
+    const int64_t inner = element_count(tenon::slice(resized, axis + 1, image.rank()));
+    const int64_t places = (op.transposed ? image : result).shape[axis];
+    const auto from = static_cast<double>((op.transposed ? result : image).shape[axis]);
+    const auto to = static_cast<double>(places);
+    const auto connect = [&](int64_t place, double source, double weight) {
+      const auto pixel = static_cast<int64_t>(source);
+      for (int64_t outer = 0; outer < element_count(tenon::slice(resized, 0, axis)) && weight != 0;
+           ++outer)
+        accumulate(result.data.data() +
+                       (((outer * shape[axis]) + (op.transposed ? pixel : place)) * inner),
+                   weight,
+                   image.data.data() +
+                       (((outer * image.shape[axis]) + (op.transposed ? place : pixel)) * inner),
+                   inner);
+    };
+    for (int64_t place = 0; place < places && from > 0; ++place) {
+      const auto at = static_cast<double>(place);
+      double x = op.align_corners ? at * (from - 1) / std::max(to - 1, 1.0)
+                                  : ((at + 0.5) * from / to) - 0.5;
+      x = std::clamp(op.linear ? x : std::round(x), 0.0, from - 1);
+      connect(place, std::floor(x), 1 - (x - std::floor(x)));
+      connect(place, std::ceil(x), x - std::floor(x));
+    }
+    image = std::move(result);
+  }
+  return image;
 }
 
 }  // namespace tenon::reference

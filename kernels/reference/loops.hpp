@@ -40,5 +40,12 @@ Array matmul(const Array& a, const Array& b);
 Array convolve(const Array& image, const Array& weights, const ir::Sliding& window, int64_t groups,
                const Dims& space);
 Array pool(const Array& image, const ir::Pool& op, const Dims& space);
+Array deconvolve(const Array& image, const Array& weights, const ir::Sliding& window,
+                 int64_t groups, const Dims& space);
+Array weights_gradient(const Array& image, const Array& gradient, const ir::Sliding& window,
+                       const Dims& shape);
+Array spread(const Array& gradient, const ir::Spread& op, const Dims& shape);
+Array unpool(const Array& image, const Array& gradient, const ir::Unpool& op);
+Array resample(Array image, const ir::Resample& op, const Dims& shape);
 
 }  // namespace tenon::reference

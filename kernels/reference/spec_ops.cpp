@@ -79,26 +79,91 @@ Results mat_mul(Call op) {
   return {op.inputs.size() > 2 ? reshape(plus(product, op[2]), op.shape()) : std::move(product)};
 }
 
+// Images with channels last, and weights with the kernel first.
+
+Dims image_order(Call op) { return channels_last_order(op.attributes, op[0].rank()); }
+Dims weights_order(Call op) { return kernel_first_order(op.attributes, op[0].rank()); }
+Array image_at(Call op, size_t input) { return permute(op[input], image_order(op)); }
+Dims result_image(Call op) { return permuted(op.shape(), image_order(op)); }
+Dims space_of(Call op, const Dims& image) {
+  return tenon::slice(permuted(image, image_order(op)), 1, -1);
+}
+Dims kernel_of(Call op, const Dims& weights) {
+  return tenon::slice(permuted(weights, weights_order(op)), 0, -2);
+}
+ir::Sliding sliding(Call op, const Dims& image, const Dims& kernel) {
+  return ir::Sliding::of(window_of(op.attributes, space_of(op, image), kernel));
+}
+Results in_data_format(Call op, const Array& image) {
+  return {permute(image, inverse(image_order(op)))};
+}
+
 Results convolution(Call op) {
-  const Dims order = channels_last_order(op.attributes, op[0].rank());
-  const Array image = permute(op[0], order);
-  const Array weights = permute(op[1], kernel_first_order(op.attributes, op[1].rank()));
-  const Window window = window_of(op.attributes, tenon::slice(image.shape, 1, -1),
-                                  tenon::slice(weights.shape, 0, -2));
-  Array result = convolve(image, weights, ir::Sliding::of(window), op[attr::groups], window.output);
-  if (op.inputs.size() > 2) result = plus(result, op[2]);
-  return {permute(result, inverse(order))};
+  const Array result = convolve(image_at(op, 0), permute(op[1], weights_order(op)),
+                                sliding(op, op[0].shape, kernel_of(op, op[1].shape)),
+                                op[attr::groups], space_of(op, op.shape()));
+  return in_data_format(op, op.inputs.size() > 2 ? plus(result, op[2]) : result);
+}
+
+// Group by group, as the weights hold the output channels of one.
+Array transposed_convolution(Call op, const ir::Sliding& window) {
+  const int64_t last = op[0].rank() - 1;
+  const Array image = image_at(op, 0);
+  const Array weights =
+      permute(permute(op[1], weights_order(op)), moving_axis(last + 1, last, last - 1));
+  const int64_t width = image.shape.back() / op[attr::groups];
+  Results groups;
+  for (int64_t group = 0; group < op[attr::groups]; ++group)
+    groups.push_back(deconvolve(slice(image, last, group * width, width),
+                                slice(weights, last - 1, group * width, width), window, 1,
+                                space_of(op, op.shape())));
+  return concat({groups.begin(), groups.end()}, last);
+}
+
+Results conv_transpose(Call op) {
+  const Array result = transposed_convolution(
+      op, ir::Sliding::of(transposed_window_of(op.attributes, space_of(op, op[0].shape),
+                                               kernel_of(op, op[1].shape))));
+  return in_data_format(op, op.inputs.size() > 2 ? plus(result, op[2]) : result);
+}
+
+Results convolution_backward_data(Call op) {
+  return in_data_format(
+      op, transposed_convolution(op, sliding(op, op.shape(), kernel_of(op, op[1].shape))));
+}
+
+template <size_t image>
+Results backward_weights(Call op) {
+  return {permute(weights_gradient(image_at(op, image), image_at(op, 1 - image),
+                                   sliding(op, op[image].shape, kernel_of(op, op.shape())),
+                                   permuted(op.shape(), weights_order(op))),
+                  inverse(weights_order(op)))};
 }
 
 template <bool average>
 Results pooling(Call op) {
-  const Dims order = channels_last_order(op.attributes, op[0].rank());
-  const Array image = permute(op[0], order);
-  const Window window =
-      window_of(op.attributes, tenon::slice(image.shape, 1, -1), op[attr::kernel]);
-  const ir::Pool how{ir::Sliding::of(window), window.kernel, average,
+  const ir::Pool how{sliding(op, op[0].shape, op[attr::kernel]), op[attr::kernel], average,
                      average && !op[attr::exclude_pad]};
-  return {permute(pool(image, how, window.output), inverse(order))};
+  return in_data_format(op, pool(image_at(op, 0), how, space_of(op, op.shape())));
+}
+
+Results avg_pool_backward(Call op) {
+  const ir::Spread how{sliding(op, op.shape(), op[attr::kernel]), op[attr::kernel],
+                       !op[attr::exclude_pad]};
+  return in_data_format(op, spread(image_at(op, 0), how, result_image(op)));
+}
+
+Results max_pool_backward(Call op) {
+  const ir::Unpool how{sliding(op, op.shape(), op[attr::kernel]), op[attr::kernel]};
+  return in_data_format(op, unpool(image_at(op, 0), image_at(op, 1), how));
+}
+
+template <bool backward>
+Results interpolate(Call op) {
+  const ir::Resample how{.linear = op[attr::mode].ends_with("linear"),
+                         .align_corners = op[attr::coordinate_transformation_mode] != "half_pixel",
+                         .transposed = backward};
+  return in_data_format(op, resample(image_at(op, backward ? 1 : 0), how, result_image(op)));
 }
 
 Array standardize(Call op, const Array& x, const Array& mean, const Array& variance) {
@@ -213,11 +278,17 @@ SpecReference spec_reference(OpKind kind) {
       {Abs, plain<Fn::abs>},
       {Add, plain<Fn::add>},
       {AvgPool, pooling<true>},
+      {AvgPoolBackward, avg_pool_backward},
       {BatchNormInference, batch_norm},
       {BiasAdd, bias_add},
       {Clamp, clamp},
       {Concat, concatenate},
       {Convolution, convolution},
+      {ConvolutionBackwardData, convolution_backward_data},
+      {ConvolutionBackwardWeights, backward_weights<0>},
+      {ConvTranspose, conv_transpose},
+      {ConvTransposeBackwardData, convolution},
+      {ConvTransposeBackwardWeights, backward_weights<1>},
       {Dequantize, dequantization},
       {Divide, plain<Fn::div>},
       {DynamicDequantize, dequantization},
@@ -230,6 +301,8 @@ SpecReference spec_reference(OpKind kind) {
       {GroupNorm, group_norm},
       {HardSigmoid, hard_sigmoid},
       {HardSwish, plain<Fn::hard_swish>},
+      {Interpolate, interpolate<false>},
+      {InterpolateBackward, interpolate<true>},
       {LayerNorm, layer_norm},
       {LeakyReLU, with_alpha<Fn::leaky_relu>},
       {Log, plain<Fn::log>},
@@ -237,6 +310,7 @@ SpecReference spec_reference(OpKind kind) {
       {MatMul, mat_mul},
       {Maximum, plain<Fn::max>},
       {MaxPool, pooling<false>},
+      {MaxPoolBackward, max_pool_backward},
       {Minimum, plain<Fn::min>},
       {Mish, plain<Fn::mish>},
       {Multiply, plain<Fn::mul>},

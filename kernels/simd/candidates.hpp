@@ -11,6 +11,8 @@ Offer compressed_rows(const Problem& problem);
 Offer compressed_matmul(const Problem& problem);
 Offer convolution(const Problem& problem);
 Offer pool(const Problem& problem);
+Offer separable(const Problem& problem);
+Offer unpool(const Problem& problem);
 Offer moments(const Problem& problem);
 Offer concat(const Problem& problem);
 Offer literal(const Problem& problem);

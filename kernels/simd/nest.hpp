@@ -28,6 +28,7 @@ struct Nest {
   Nest(const ir::Program& program, const Dims& domain, std::span<const Layout> inputs,
        std::span<const Layout> outputs);
 
+  void reorder(const Dims& order);
   /// Reorders and merges loops to follow memory. Folds run along `axis`, unless that is 0.
   void follow_memory(int64_t axis);
   /// Merges only outer loops: the columns stay the last axis, and the rows keep their order.
@@ -43,7 +44,6 @@ struct Nest {
   std::optional<Along> folds;
 
  private:
-  void reorder(const Dims& order);
   /// Returns the new place of loop `kept`, which is merged with no other.
   int64_t merge_loops(int64_t kept);
   void pad_to_two_loops();

@@ -37,37 +37,127 @@ Results matmul(const Site& op) {
   return {op.out.reshape(add_with_bias(op, ir::Matmul{}, {a, b}, bias, shape), op.result().shape)};
 }
 
+// An op on images, seen with channels last and kernels first.
+struct ImageSite {
+  explicit ImageSite(const Site& op)
+      : op(op),
+        order(channels_last_order(op.attributes, op.rank(0))),
+        result{op.result().type, permuted(op.result().shape, order)} {}
+
+  ValueId image(size_t input) const { return op.out.permute(op[input], order); }
+  Dims space(size_t input) const { return slice(permuted(op.shape(input), order), 1, -1); }
+  Dims result_space() const { return slice(result.shape, 1, -1); }
+  Dims weights_order() const { return kernel_first_order(op.attributes, op.rank(0)); }
+  ValueId weights() const { return op.out.permute(op[1], weights_order()); }
+  Dims kernel_of(const Dims& weights) const {
+    return slice(permuted(weights, weights_order()), 0, -2);
+  }
+  ir::Sliding window(const Dims& space, const Dims& kernel) const {
+    return ir::Sliding::of(window_of(op.attributes, space, kernel));
+  }
+
+  Results give(ir::Operation work, std::vector<ValueId> operands, bool biased = false) const {
+    const ValueId made = add_with_bias(op, std::move(work), std::move(operands),
+                                       biased ? std::optional(op[2]) : std::nullopt, result.shape);
+    return {op.out.permute(made, inverse(order))};
+  }
+
+  const Site& op;
+  Dims order;
+  ir::TensorType result;
+};
+
 Results convolution(const Site& op) {
-  const Dims order = channels_last_order(op.attributes, op.rank(0));
-  const ValueId image = op.out.permute(op[0], order);
-  const ValueId weights = op.out.permute(op[1], kernel_first_order(op.attributes, op.rank(1)));
-  const Window window = window_of(op.attributes, slice(op.out[image].shape, 1, -1),
-                                  slice(op.out[weights].shape, 0, -2));
-  const ValueId result = add_with_bias(
-      op, ir::Convolution{ir::Sliding::of(window), op[attr::groups]}, {image, weights},
-      op.has_input(2) ? std::optional(op[2]) : std::nullopt, permuted(op.result().shape, order));
-  return {op.out.permute(result, inverse(order))};
+  const ImageSite site(op);
+  return site.give(
+      ir::Convolution{site.window(site.space(0), site.kernel_of(op.shape(1))), op[attr::groups]},
+      {site.image(0), site.weights()}, op.has_input(2));
+}
+
+// From [kernel..., outputs of one group, all inputs] to [kernel..., inputs of one group, all
+// outputs].
+ValueId swap_channels(ir::Rewriter& out, ValueId weights, int64_t groups) {
+  const int64_t rank = out[weights].rank();
+  if (groups == 1) return out.permute(weights, moving_axis(rank, rank - 1, rank - 2));
+  const Dims kernel = slice(out[weights].shape, 0, -2);
+  const int64_t outputs = out[weights].shape.end()[-2];
+  const int64_t inputs = out[weights].shape.back() / groups;
+  const ValueId split = out.reshape(weights, joined(kernel, {outputs, groups, inputs}));
+  return out.reshape(
+      out.permute(split, joined(identity_order(rank - 2), {rank, rank - 1, rank - 2})),
+      joined(kernel, {inputs, groups * outputs}));
+}
+
+template <bool gradient>
+Results deconvolution(const Site& op) {
+  const ImageSite site(op);
+  const Dims kernel = site.kernel_of(op.shape(1));
+  const Window window = gradient ? window_of(op.attributes, site.result_space(), kernel)
+                                 : transposed_window_of(op.attributes, site.space(0), kernel);
+  return site.give(ir::Deconvolution{{ir::Sliding::of(window), op[attr::groups]}},
+                   {site.image(0), swap_channels(op.out, site.weights(), op[attr::groups])},
+                   !gradient && op.has_input(2));
+}
+
+// The window slides over input `image`.
+template <size_t image>
+Results weights_gradient(const Site& op) {
+  const ImageSite site(op);
+  const Dims& shape = op.result().shape;
+  const ValueId weights = op.out.add(
+      ir::WeightsGradient{site.window(site.space(image), site.kernel_of(shape)), op[attr::groups]},
+      {site.image(image), site.image(1 - image)},
+      {op.result().type, permuted(shape, site.weights_order())});
+  return {op.out.permute(weights, inverse(site.weights_order()))};
 }
 
 template <bool average>
 Results pool(const Site& op) {
-  const Dims order = channels_last_order(op.attributes, op.rank(0));
-  const ValueId image = op.out.permute(op[0], order);
-  const Window window =
-      window_of(op.attributes, slice(op.out[image].shape, 1, -1), op[attr::kernel]);
-  const ir::Pool pooling{ir::Sliding::of(window), window.kernel, average,
-                         average && !op[attr::exclude_pad]};
-  return {op.out.permute(
-      op.out.add(pooling, {image}, {op.result().type, permuted(op.result().shape, order)}),
-      inverse(order))};
+  const ImageSite site(op);
+  return site.give(ir::Pool{site.window(site.space(0), op[attr::kernel]), op[attr::kernel], average,
+                            average && !op[attr::exclude_pad]},
+                   {site.image(0)});
+}
+
+Results spread(const Site& op) {
+  const ImageSite site(op);
+  return site.give(ir::Spread{site.window(site.result_space(), op[attr::kernel]), op[attr::kernel],
+                              !op[attr::exclude_pad]},
+                   {site.image(0)});
+}
+
+Results unpool(const Site& op) {
+  const ImageSite site(op);
+  return site.give(ir::Unpool{site.window(site.space(0), op[attr::kernel]), op[attr::kernel]},
+                   {site.image(0), site.image(1)});
+}
+
+template <bool gradient>
+Results resample(const Site& op) {
+  const ImageSite site(op);
+  return site.give(
+      ir::Resample{op[attr::mode] != "nearest",
+                   op[attr::coordinate_transformation_mode] == "align_corners", gradient},
+      {site.image(gradient ? 1 : 0)});
 }
 
 }  // namespace
 
 std::vector<Row> linear() {
   using enum OpKind;
-  return {
-      {AvgPool, pool<true>}, {Convolution, convolution}, {MatMul, matmul}, {MaxPool, pool<false>}};
+  return {{AvgPool, pool<true>},
+          {AvgPoolBackward, spread},
+          {Convolution, convolution},
+          {ConvolutionBackwardData, deconvolution<true>},
+          {ConvolutionBackwardWeights, weights_gradient<0>},
+          {ConvTranspose, deconvolution<false>},
+          {ConvTransposeBackwardData, convolution},
+          {ConvTransposeBackwardWeights, weights_gradient<1>},
+          {Interpolate, resample<false>},
+          {InterpolateBackward, resample<true>},
+          {MatMul, matmul},
+          {MaxPool, pool<false>},
+          {MaxPoolBackward, unpool}};
 }
 
 }  // namespace tenon::passes::lowering

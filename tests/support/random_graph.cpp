@@ -42,12 +42,16 @@ class Generator {
     if (element_count(*x.shape) > 4000) return reduce(x);
     if (x.type == f32 && one_in(7)) return quantized(x);
     using G = Generator;
-    const auto move =
-        pick({&G::unary,       &G::unary,     &G::unary,      &G::binary,      &G::binary,
-              &G::binary,      &G::binary,    &G::restricted, &G::select,      &G::per_channel,
-              &G::matmul,      &G::matmul,    &G::matmul,     &G::convolution, &G::convolution,
-              &G::convolution, &G::pool,      &G::norm,       &G::softmax,     &G::reduce,
-              &G::reshape,     &G::transpose, &G::concat,     &G::convert,     &G::siblings});
+    const auto move = pick({&G::unary,         &G::unary,          &G::unary,
+                            &G::binary,        &G::binary,         &G::binary,
+                            &G::binary,        &G::restricted,     &G::select,
+                            &G::per_channel,   &G::matmul,         &G::matmul,
+                            &G::matmul,        &G::convolution,    &G::convolution,
+                            &G::convolution,   &G::pool,           &G::norm,
+                            &G::softmax,       &G::reduce,         &G::reshape,
+                            &G::transpose,     &G::concat,         &G::convert,
+                            &G::siblings,      &G::conv_transpose, &G::convolution_gradient,
+                            &G::pool_gradient, &G::interpolate});
     return (this->*move)(x);
   }
 
@@ -304,17 +308,34 @@ class Generator {
     return rank(x) >= 3 && rank(x) <= 5 && element_count(slice(*x.shape, 1, rank(x))) > 0;
   }
 
-  Tensor convolution(const Tensor& x) {
-    if (!has_windows(x)) return x;
+  struct Filter {
+    Image image;
+    Dims weights;
+    int64_t outputs;
+    Attributes attributes;
+  };
+
+  Filter filter_over(const Tensor& x, bool transposed) {
     const Image image = as_image(x);
     auto [kernel, dilations, attributes] = window_over(image, true);
     const int64_t groups = divisor_of(image.channels);
-    const int64_t inputs = image.channels / groups;
     const int64_t outputs = one_in(3) ? image.channels : groups * (groups > 4 ? 2 : 1 + below(17));
+    const Dims channels = transposed ? Dims{outputs / groups, image.channels}
+                                     : Dims{image.channels / groups, outputs};
     const bool kernel_first = one_in(2);
-    attributes.set(attr::groups(groups)).set(attr::weights_format(kernel_first ? "XIO" : "OIX"));
-    const Tensor weights = fresh(x.type, kernel_first ? joined(kernel, {inputs, outputs})
-                                                      : joined({outputs, inputs}, kernel));
+    std::string format = transposed ? "XOI" : "XIO";
+    if (!kernel_first) std::ranges::reverse(format);
+    attributes.set(attr::groups(groups)).set(attr::weights_format(format));
+    if (transposed) attributes.set(attr::pads_end({}));
+    return {image,
+            kernel_first ? joined(kernel, channels) : joined({channels[1], channels[0]}, kernel),
+            outputs, attributes};
+  }
+
+  Tensor convolution(const Tensor& x) {
+    if (!has_windows(x)) return x;
+    const auto [image, shape, outputs, attributes] = filter_over(x, false);
+    const Tensor weights = fresh(x.type, shape);
     const Tensor y = builder_.convolution(x, weights, maybe_bias(x, outputs), attributes);
     return one_in(3) ? per_channel_in(y, image.format, outputs) : y;
   }
@@ -326,6 +347,65 @@ class Generator {
     if (one_in(4)) attributes.set(attr::rounding_type("ceil"));
     return average ? builder_.avg_pool(x, kernel, attributes.set(attr::exclude_pad(one_in(2))))
                    : builder_.max_pool(x, kernel, attributes);
+  }
+
+  // The shape that an op gives, for the gradient that its backward op takes.
+  Tensor gradient_of(OpKind kind, const std::vector<Tensor>& inputs, const Attributes& attributes) {
+    Builder aside;
+    std::vector<Tensor> copies;
+    for (const Tensor& input : inputs) copies.push_back(aside.input(input.type, *input.shape));
+    return fresh(inputs[0].type, *aside.op(kind, copies, attributes).shape);
+  }
+
+  Tensor conv_transpose(const Tensor& x) {
+    if (!has_windows(x)) return x;
+    auto [image, weights, outputs, attributes] = filter_over(x, true);
+    if (one_in(3)) attributes.set(attr::output_padding(Dims(rank(x) - 2, 1)));
+    std::vector inputs{x, fresh(x.type, weights)};
+    if (one_in(2)) inputs.push_back(fresh(x.type, {outputs}));
+    return builder_.op(ConvTranspose, inputs, attributes);
+  }
+
+  Tensor convolution_gradient(const Tensor& x) {
+    if (!has_windows(x)) return x;
+    const bool transposed = one_in(2);
+    auto [image, shape, outputs, attributes] = filter_over(x, transposed);
+    const Tensor weights = fresh(x.type, shape);
+    const Tensor gradient =
+        gradient_of(transposed ? ConvTranspose : Convolution, {x, weights}, attributes);
+    if (one_in(2))
+      return builder_.op(transposed ? ConvTransposeBackwardWeights : ConvolutionBackwardWeights,
+                         {x, gradient}, attributes.set(attr::weights_shape(shape)));
+    if (!transposed) attributes.set(attr::dst_shape(*x.shape));
+    return builder_.add(
+        x, builder_.op(transposed ? ConvTransposeBackwardData : ConvolutionBackwardData,
+                       {gradient, weights}, attributes));
+  }
+
+  Tensor pool_gradient(const Tensor& x) {
+    if (!has_windows(x)) return x;
+    const bool average = one_in(2);
+    auto [kernel, dilations, attributes] = window_over(as_image(x), !average);
+    attributes.set(attr::kernel(kernel));
+    if (average) attributes.set(attr::exclude_pad(one_in(2)));
+    const Tensor gradient = gradient_of(average ? AvgPool : MaxPool, {x}, attributes);
+    // The largest element is sought in an input, as rounding could change which one it is.
+    return builder_.add(
+        x, average
+               ? builder_.op(AvgPoolBackward, {gradient}, attributes.set(attr::src_shape(*x.shape)))
+               : builder_.op(MaxPoolBackward, {fresh(x.type, *x.shape), gradient}, attributes));
+  }
+
+  Tensor interpolate(const Tensor& x) {
+    if (!has_windows(x)) return x;
+    const Image image = as_image(x);
+    Dims sizes = image.space;
+    for (int64_t& size : sizes) size = 1 + below(2 * size);
+    const Attributes attributes{
+        image.format, attr::sizes(sizes), attr::mode(pick({"nearest", "linear"})),
+        attr::coordinate_transformation_mode(pick({"half_pixel", "align_corners"}))};
+    const Tensor y = builder_.op(Interpolate, {x}, attributes);
+    return one_in(2) ? y : builder_.op(InterpolateBackward, {x, y}, attributes);
   }
 
   Tensor norm(const Tensor& x) {

@@ -108,7 +108,9 @@ class Roles {
     const OpKind kind = op->kind;
     const bool is_norm = name_of(kind).find("Norm") != std::string_view::npos;
 
-    if (port == 1 && ((kind == MatMul && constant) || kind == Convolution))
+    if (port == 1 &&
+        ((kind == MatMul && constant) || kind == Convolution || kind == ConvTranspose ||
+         kind == ConvolutionBackwardData || kind == ConvTransposeBackwardData))
       return around_zero(std::sqrt(3 / std::max(fan_in(*op), 1.0)));
     if (scalar && port == 1 && (kind == Divide || kind == Multiply) &&
         products_.contains(op->inputs[0].id)) {

@@ -19,6 +19,9 @@ namespace tenon {
   X(Add) X(BiasAdd) X(Divide) X(GenIndex) X(GreaterEqual) X(Maximum) X(Minimum) X(Multiply)       \
   X(Select) X(SquaredDifference) X(Subtract)                                                      \
   X(AvgPool) X(Convolution) X(MatMul) X(MaxPool)                                                  \
+  X(AvgPoolBackward) X(ConvolutionBackwardData) X(ConvolutionBackwardWeights) X(MaxPoolBackward)  \
+  X(ConvTranspose) X(ConvTransposeBackwardData) X(ConvTransposeBackwardWeights)                   \
+  X(Interpolate) X(InterpolateBackward)                                                           \
   X(BatchNormInference) X(GroupNorm) X(LayerNorm) X(LogSoftmax) X(RMSNorm) X(SoftMax)             \
   X(ReduceL1) X(ReduceL2) X(ReduceMax) X(ReduceMean) X(ReduceMin) X(ReduceProd) X(ReduceSum)      \
   X(Concat) X(Reorder) X(StaticReshape) X(StaticTranspose) X(TypeCast)                            \
