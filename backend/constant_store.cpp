@@ -30,6 +30,11 @@ size_t kept_bytes(const Executable& executable, const std::vector<size_t>& calls
   return bytes;
 }
 
+std::shared_ptr<std::byte> shared_buffer(size_t bytes) {
+  const auto buffer = std::make_shared<Buffer>(bytes);
+  return {buffer, buffer->data()};
+}
+
 }  // namespace
 
 void ConstantStore::bind(Id tensor, const void* data, size_t bytes) {
@@ -119,7 +124,8 @@ void ConstantStore::make_missing(const Executable& executable, const std::vector
   if (calls.empty()) return;
 
   // One allocation, so that small results share huge pages and lie in the order of their use.
-  const auto slab = std::make_shared<Buffer>(kept_bytes(executable, calls));
+  const size_t bytes = kept_bytes(executable, calls);
+  const std::shared_ptr<std::byte> slab = allocate_ ? allocate_(bytes) : shared_buffer(bytes);
   const Buffer staging(executable.staging_bytes);
   std::vector<void*> bases(executable.base_count);
   std::vector<void*> pointers(executable.most_tensors);
@@ -130,7 +136,7 @@ void ConstantStore::make_missing(const Executable& executable, const std::vector
       bases[executable.hoisted[i].kept_base] = results[i]->data.get();
 
   const ThreadScope scope(executable.threads);
-  std::byte* next = slab->data();
+  std::byte* next = slab.get();
   for (const size_t index : calls) {
     const HoistedCall& hoisted = executable.hoisted[index];
     if (hoisted.is_kept()) bases[hoisted.kept_base] = next;
@@ -145,6 +151,11 @@ void ConstantStore::forget_dead_executables() {
   if (bindings_.size() < next_cleanup_) return;
   std::erase_if(bindings_, [](const auto& entry) { return entry.second->executable.expired(); });
   next_cleanup_ = (2 * bindings_.size()) + 16;
+}
+
+void ConstantStore::allocate_with(Allocate allocate) {
+  const std::scoped_lock lock(mutex_);
+  allocate_ = std::move(allocate);
 }
 
 size_t ConstantStore::packed_bytes() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -35,6 +36,8 @@ class ConstantStore {
   std::shared_ptr<const Binding> binding_for(const std::shared_ptr<const Executable>& executable,
                                              std::span<void* const> passed);
 
+  using Allocate = std::function<std::shared_ptr<std::byte>(size_t bytes)>;
+  void allocate_with(Allocate allocate);
   size_t packed_bytes() const;
   /// Frees the results, and keeps the bindings.
   void clear_packed();
@@ -60,6 +63,7 @@ class ConstantStore {
   void forget_dead_executables();
 
   mutable std::mutex mutex_;
+  Allocate allocate_;  ///< Empty for a Buffer.
   Serial next_serial_ = 1;
   std::unordered_map<Id, Tensor> tensors_;
   std::map<Serial, Result> results_;  ///< A result's serial is above those of its sources.

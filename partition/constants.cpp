@@ -10,6 +10,9 @@ Constants::Constants(std::initializer_list<Argument> tensors) : store_(new Const
 void Constants::bind(const Argument& tensor) {
   store_->bind(tensor.tensor.id, tensor.data, tensor.bytes);
 }
+void Constants::allocate_with(ConstantStore::Allocate allocate) {
+  store_->allocate_with(std::move(allocate));
+}
 std::size_t Constants::packed_bytes() const { return store_->packed_bytes(); }
 void Constants::clear_packed() { store_->clear_packed(); }
 void Constants::Delete::operator()(ConstantStore* store) const { delete store; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <memory>
@@ -57,6 +58,8 @@ class TENON_API Constants {
   /// Binds a tensor. To change one, bind it again, even to the same address: it is then repacked.
   void bind(const Argument& tensor);
 
+  /// Has packed forms take their memory from `allocate`, which must align it to 64 bytes.
+  void allocate_with(std::function<std::shared_ptr<std::byte>(std::size_t bytes)> allocate);
   std::size_t packed_bytes() const;
   /// Frees the packed forms. They are made again when needed.
   void clear_packed();
