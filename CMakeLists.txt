@@ -25,6 +25,7 @@ add_subdirectory(patterns)
 add_subdirectory(kernels)
 add_subdirectory(passes)
 add_subdirectory(partition)
+add_subdirectory(integrations/dnnl)
 
 if(TENON_BUILD_TOOLS OR TENON_BUILD_TESTS)
   add_subdirectory(benchmarks)

@@ -1,10 +1,10 @@
 #include "tools/support/onednn_peer.hpp"
 
-#include <array>
 #include <set>
 
 #include <oneapi/dnnl/dnnl_graph.hpp>
 
+#include "integrations/dnnl/enums.hpp"
 #include "interface/text.hpp"
 
 namespace tenon::tools {
@@ -12,55 +12,23 @@ namespace {
 
 namespace dg = dnnl::graph;
 
-dg::op::kind to_peer(OpKind kind) {
-#define TENON_KIND(name) dg::op::kind::name,
-  constexpr std::array kinds{TENON_DNNL_OP_KINDS(TENON_KIND)};
-#undef TENON_KIND
-  return kinds.at(static_cast<size_t>(kind));
-}
-
-dg::op::attr attribute_named(const std::string& name) {
-#define TENON_ATTRIBUTE(type, name) {#name, dg::op::attr::name},
-  static const std::map<std::string, dg::op::attr> attributes{
-      TENON_DNNL_ATTRIBUTES(TENON_ATTRIBUTE)};
-#undef TENON_ATTRIBUTE
-  return attributes.at(name);
-}
-
 dg::logical_tensor to_peer(const LogicalTensor& tensor) {
-  constexpr std::array types{dnnl_data_type_undef,
-                             dnnl_f32,
-                             dnnl_bf16,
-                             dnnl_f16,
-                             dnnl_f8_e4m3,
-                             dnnl_f8_e5m2,
-                             dnnl_s64,
-                             dnnl_s32,
-                             dnnl_s8,
-                             dnnl_u8,
-                             dnnl_s4,
-                             dnnl_u4,
-                             dnnl_boolean};
-  using PeerProperty = dg::logical_tensor::property_type;
-  constexpr std::array properties{PeerProperty::variable, PeerProperty::constant,
-                                  PeerProperty::host_scalar};
   return {tensor.id,
-          static_cast<dg::logical_tensor::data_type>(types.at(static_cast<size_t>(tensor.type))),
+          static_cast<dg::logical_tensor::data_type>(drop_in::data_types.theirs(tensor.type)),
           *tensor.shape, tensor.strides.value_or(dense_strides(*tensor.shape)),
-          properties.at(static_cast<size_t>(tensor.property))};
+          static_cast<dg::logical_tensor::property_type>(drop_in::properties.theirs(tensor.property))};
 }
 
 dg::graph to_peer(const Graph& graph) {
-  using Mode = dnnl::fpmath_mode;
-  constexpr std::array modes{Mode::strict, Mode::tf32, Mode::bf16, Mode::f16, Mode::any};
   dg::graph result(dnnl::engine::kind::cpu);
-  result.set_fpmath_mode(modes.at(static_cast<size_t>(graph.fpmath)), graph.fpmath_applies_to_int);
+  result.set_fpmath_mode(static_cast<dnnl::fpmath_mode>(drop_in::fpmath_modes.theirs(graph.fpmath)), graph.fpmath_applies_to_int);
   for (const Op& op : graph.ops()) {
-    dg::op peer(op.id, to_peer(op.kind), op.name);
+    dg::op peer(op.id, static_cast<dg::op::kind>(drop_in::op_kinds.theirs(op.kind)), op.name);
     for (const auto& [name, value] : op.attributes) {
+      const auto key = static_cast<dg::op::attr>(drop_in::attribute_names.theirs(name));
       // Empty lists are Tenon's defaults, and oneDNN has its own.
-      if (value != AttributeValue(Dims()))
-        std::visit([&](const auto& held) { peer.set_attr(attribute_named(name), held); }, value);
+      if (value != AttributeValue(Dims()) && value != AttributeValue(std::vector<float>()))
+        std::visit([&](const auto& held) { peer.set_attr(key, held); }, value);
     }
     for (const LogicalTensor& input : op.inputs) peer.add_input(to_peer(input));
     for (const LogicalTensor& output : op.outputs) peer.add_output(to_peer(output));
