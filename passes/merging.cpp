@@ -62,6 +62,13 @@ std::string_view obstacle_to_epilogue(const ir::Graph& graph, const ir::Node& pr
                                       const ir::Node& consumer) {
   if (consumer.as<ir::Eltwise>()->axis != 0 || consumer.outputs.size() != 1)
     return "has a user that is no chain of pointwise steps";
+  const ir::Value& result = graph.output_of(consumer);
+  const auto is_eltwise = [&](ir::NodeId user) {
+    return graph.node(user).as<ir::Eltwise>() != nullptr;
+  };
+  if (bits_of(graph.output_of(producer).type) == 8 && bits_of(result.type) > 8 &&
+      std::ranges::any_of(result.users, is_eltwise))
+    return "takes less memory than its user's result would";
   return graph.output_of(producer).shape == graph.output_of(consumer).shape
              ? ""
              : "is broadcast by its user";

@@ -115,7 +115,14 @@ struct SmallInteger {
     return hn::ConvertTo(floats, hn::PromoteTo(ints, raw));
   }
   static HWY_INLINE VecOf<Raw> encode(Vec x) {
-    return hn::DemoteTo(Lanes<Raw>(), hn::NearestInt(hn::IfThenZeroElse(hn::IsNaN(x), x)));
+    using Limits = std::numeric_limits<Byte>;
+    // On x86 the lower bound replaces NaN, and for unsigned bytes that is 0 already.
+    if constexpr (Limits::is_signed || !HWY_ARCH_X86) x = hn::IfThenZeroElse(hn::IsNaN(x), x);
+    // The sum has no bits left for a fraction, so it rounds, and its lowest byte is the code.
+    const Vec sum =
+        hn::Min(hn::Max(x, splat(Limits::min())), splat(Limits::max())) + splat(0x1.8p23F);
+    return hn::BitCast(Lanes<Raw>(), hn::TruncateTo(Lanes<std::uint8_t>(),
+                                                    hn::BitCast(Lanes<std::uint32_t>(), sum)));
   }
 };
 

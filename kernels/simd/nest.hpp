@@ -17,6 +17,7 @@ struct Stream {
   int index;  ///< Of the input or output; for a coordinate, its axis.
   DataType type;
   Dims strides;  ///< One for each loop.
+  int64_t element_bits = bits_of(type);
 
   int64_t row_stride() const { return strides.end()[-2]; }
   int64_t column_stride() const { return strides.back(); }

@@ -62,19 +62,31 @@ void Runner::run_tile(const Arguments& arguments, int64_t outer, int64_t row, in
     for (size_t i = 0; i < count; ++i) blocks[i].offset += index * nest_.streams[i].strides[loop];
   }
 
-  std::array<float*, TileCode::stream_base + TileCode::most_streams> bases;
-  bases[TileCode::workspace_base] = workspace;
-  bases[TileCode::literals_base] = const_cast<float*>(code_.literals.data());
-  bases[TileCode::head_base] = const_cast<float*>(head);
+  std::array<std::byte*, TileCode::stream_base + TileCode::most_streams> bases;
+  bases[TileCode::workspace_base] = reinterpret_cast<std::byte*>(workspace);
+  bases[TileCode::literals_base] =
+      reinterpret_cast<std::byte*>(const_cast<float*>(code_.literals.data()));
+  bases[TileCode::head_base] = reinterpret_cast<std::byte*>(const_cast<float*>(head));
   for (size_t i = 0; i < count; ++i)
     if (blocks[i].base != nullptr)
-      bases[TileCode::stream_base + i] = static_cast<float*>(blocks[i].base) + blocks[i].offset;
+      bases[TileCode::stream_base + i] = static_cast<std::byte*>(blocks[i].base) +
+                                         (blocks[i].offset * nest_.streams[i].element_bits >> 3);
 
   for (const TileCode::Instruction& instruction : code_.instructions) {
+    if (instruction.chain != nullptr) {
+      std::array<Plane, most_planes> planes;
+      std::ranges::transform(instruction.planes, planes.begin(), [&](const TileCode::Place& place) {
+        return Plane{bases[place.base] + place.offset, place.row_stride, place.step};
+      });
+      instruction.chain(instruction.links, std::span(planes).first(instruction.planes.size()),
+                        extent);
+      continue;
+    }
     std::array<Tile, 4> tiles;
     for (size_t i = 0; i < tiles.size(); ++i) {
       const TileCode::Place& place = instruction.places[i];
-      tiles[i] = {bases[place.base] + place.offset, place.row_stride, place.step};
+      tiles[i] = {reinterpret_cast<float*>(bases[place.base]) + place.offset, place.row_stride,
+                  place.step};
     }
     const Extent part{instruction.all_rows ? extent.rows : 1,
                       instruction.columns == 0 ? extent.columns : instruction.columns};

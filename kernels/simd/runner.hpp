@@ -17,7 +17,7 @@ class Runner {
   /// For each thread.
   size_t workspace_bytes() const { return code_.workspace_floats * sizeof(float); }
   const Nest& nest() const { return nest_; }
-  size_t instruction_count() const { return code_.instructions.size(); }
+  size_t instruction_count() const { return code_.steps; }
 
   /// Runs on a block of at most a tile's columns. `row` counts through all the outer loops.
   void run(const Arguments& arguments, int64_t row, int64_t column, Extent extent,

@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "kernels/simd/chaining.hpp"
+
 namespace tenon::kernels::simd {
 namespace {
 
@@ -24,6 +26,15 @@ class Translator {
         head_(fixed({TileCode::head_base, 0, head_stride, 1}, true)) {}
 
   void translate(const ir::Program& program) {
+    // Broadcast inputs come first, so that they do not break a chain.
+    for (int i = 0; i < std::ssize(nest_.streams); ++i) {
+      const Stream& stream = nest_.streams[i];
+      const bool broadcast =
+          stream.column_stride() == 0 || (stream.row_stride() == 0 && nest_.rows() > 1);
+      if (stream.role == Stream::Role::coordinate ||
+          (stream.role == Stream::Role::input && broadcast))
+        load(i);
+    }
     for (size_t i = 0; i < program.steps.size(); ++i) steps_.push_back(step(program, i));
     std::vector<int> results;
     for (const int result : program.results) results.push_back(steps_[result]);
@@ -81,7 +92,7 @@ class Translator {
     if (stream.role == Stream::Role::coordinate || stream.type != DataType::f32 ||
         stream.column_stride() != 1)
       return std::nullopt;
-    return Place{TileCode::stream_base + index, 0, stream.row_stride(), 1};
+    return TileCode::place_of(nest_, index);
   }
 
   int load(int index) {
@@ -114,7 +125,8 @@ class Translator {
     };
     const int result = new_value(any(&Value::by_row), any(&Value::by_column));
     operands.insert(operands.begin(), result);
-    return emit({.function = pointwise_function(isa_, fn)}, std::move(operands), values_[result]);
+    return emit({.function = pointwise_function(isa_, fn), .pointwise = fn}, std::move(operands),
+                values_[result]);
   }
 
   int fold(Fold kind, int x, std::optional<int> centre = {}) {
@@ -174,6 +186,7 @@ class Translator {
     for (const Operand each : current.operands()) operands.push_back(operand(each));
     switch (current.fn) {
       case Fn::copy: return operands[0];
+      case Fn::div: return divide(program, current, operands[0], operands[1]);
       case Fn::sum: return fold(Fold::sum, operands[0]);
       case Fn::product: return fold(Fold::product, operands[0]);
       case Fn::largest: return fold(Fold::largest, operands[0]);
@@ -186,6 +199,15 @@ class Translator {
         return rounds_as_stored(program, index) ? operands[0]
                                                 : apply(current.fn, std::move(operands));
     }
+  }
+
+  // A square root is never so small or so large that its reciprocal would overflow.
+  int divide(const ir::Program& program, const ir::Step& step, int dividend, int divisor) {
+    const bool by_root = step.slots[1].kind == Operand::Kind::step &&
+                         program.steps[step.slots[1].index].fn == Fn::sqrt;
+    const bool saves_work = values_[dividend].by_column && !values_[divisor].by_column;
+    return by_root && saves_work ? apply(Fn::mul, {dividend, apply(Fn::div, {literal(1), divisor})})
+                                 : apply(Fn::div, {dividend, divisor});
   }
 
   bool rounds_as_stored(const ir::Program& program, size_t index) const {
@@ -271,6 +293,8 @@ class Translator {
 TileCode::TileCode(const ir::Program& program, const Nest& nest, Extent tile, Isa isa,
                    int64_t head_stride) {
   Translator(*this, nest, tile, isa, head_stride).translate(program);
+  steps = instructions.size();
+  form_chains(*this, nest, tile, isa);
 }
 
 }  // namespace tenon::kernels::simd
