@@ -47,6 +47,7 @@ void fold_quantization(Compilation& compilation);
 void expand_dequantize(Compilation& compilation);
 void widen_types(Compilation& compilation);
 void fuse(Compilation& compilation);
+void fold_requantize(Compilation& compilation);
 void fuse_outputs(Compilation& compilation);
 void merge_siblings(Compilation& compilation);
 void assign_layouts(Compilation& compilation);

@@ -65,7 +65,7 @@ void Runner::run_tile(const Arguments& arguments, int64_t outer, int64_t row, in
   std::array<std::byte*, TileCode::stream_base + TileCode::most_streams> bases;
   bases[TileCode::workspace_base] = reinterpret_cast<std::byte*>(workspace);
   bases[TileCode::literals_base] =
-      reinterpret_cast<std::byte*>(const_cast<float*>(code_.literals.data()));
+      reinterpret_cast<std::byte*>(const_cast<TileCode::Literal*>(code_.literals.data()));
   bases[TileCode::head_base] = reinterpret_cast<std::byte*>(const_cast<float*>(head));
   for (size_t i = 0; i < count; ++i)
     if (blocks[i].base != nullptr)

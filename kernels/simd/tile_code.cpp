@@ -75,8 +75,8 @@ class Translator {
   }
 
   int literal(float number) {
-    code_.literals.insert(code_.literals.end(), widest, number);
-    return fixed({TileCode::literals_base, std::ssize(code_.literals) - widest, 0, 0}, false);
+    code_.literals.emplace_back().copies.fill(number);
+    return fixed({TileCode::literals_base, (std::ssize(code_.literals) - 1) * widest, 0, 0}, false);
   }
 
   int find_stream(Stream::Role role, int index) const {

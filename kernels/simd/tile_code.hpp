@@ -55,7 +55,10 @@ struct TileCode {
            int64_t head_stride = 0);
 
   std::vector<Instruction> instructions;
-  std::vector<float> literals;
+  struct alignas(64) Literal {
+    std::array<float, widest> copies;
+  };
+  std::vector<Literal> literals;
   int64_t workspace_floats = 0;
   size_t steps = 0;  ///< A measure of the work for each element.
 };
