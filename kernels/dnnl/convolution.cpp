@@ -132,6 +132,9 @@ class WeightsGradientKernel final : public Kernel {
         unpack_(reorder_kernel(descriptor.diff_weights_desc(0), result)) {
     traits_.implementation = primitive_.implementation();
     traits_.packings = std::move(packings);
+    // In 16 bits, oneDNN multiplies parts of its scratchpad that it never wrote by zero.
+    if (descriptor.src_desc(0).get_data_type() != dnnl::memory::data_type::f32)
+      cleared_bytes_ = primitive_.scratchpad_bytes();
     reserve_scratch(std::max(primitive_.scratchpad_bytes(), unpack_->traits().scratchpad_bytes));
     sums_ = reserve_scratch(descriptor.diff_weights_desc(0).get_size());
   }
@@ -139,6 +142,7 @@ class WeightsGradientKernel final : public Kernel {
   void run(const Arguments& arguments) const override {
     const std::array<void*, 3> addresses{arguments.scratchpad + sums_, arguments.inputs[0],
                                          arguments.inputs[1]};
+    std::fill_n(arguments.scratchpad, cleared_bytes_, std::byte{});
     primitive_.run(addresses, arguments.scratchpad);
     unpack_->run({addresses, arguments.outputs, arguments.scratchpad, arguments.threads});
   }
@@ -147,6 +151,7 @@ class WeightsGradientKernel final : public Kernel {
   Primitive primitive_;
   std::shared_ptr<const Kernel> unpack_;
   size_t sums_ = 0;
+  size_t cleared_bytes_ = 0;
 };
 
 Offer create_weights_gradient(const Problem& problem) {
@@ -155,8 +160,9 @@ Offer create_weights_gradient(const Problem& problem) {
     return refuse("its images are not dense and channels-last");
   const Layout result = grouped_weights(problem.outputs[0], op.groups);
   for (const DataType type : {problem.inputs[0].type, DataType::f32}) {
-    if (!multiplies_fast(type, problem.target.isa) || needs_f32(type, problem.outputs[0].shape))
-      continue;
+    // In 16 bits, oneDNN gets some padded volumes wrong.
+    const bool volume = problem.inputs[0].rank() == 5;
+    if (!multiplies_fast(type, problem.target.isa) || (volume && type != DataType::f32)) continue;
     const auto image = [&](size_t input) {
       return Layout::dense(type, problem.inputs[input].shape);
     };

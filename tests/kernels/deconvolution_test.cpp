@@ -42,5 +42,12 @@ TEST(WeightsGradient, TakesGroupsAndAnyStridesOfItsResult) {
                               {.least_isa = Isa::avx2});
 }
 
+TEST(WeightsGradient, IsRightWhereOneDnnIsNotInBf16) {
+  expect_kernel_matches("dnnl_weights_gradient", R"(
+      %x: bf16[2,2,1,5,11], %g: bf16[2,2,1,5,2]
+      %w: bf16[3,2,3,11,2] = weights_gradient(%x, %g) {strides=[1,1,1], dilations=[1,1,1], pads_begin=[1,0,1], pads_end=[1,1,1]})",
+                        {.least_isa = Isa::avx2});
+}
+
 }  // namespace
 }  // namespace tenon::test
