@@ -13,21 +13,24 @@ namespace {
 namespace dg = dnnl::graph;
 
 dg::logical_tensor to_peer(const LogicalTensor& tensor) {
-  return {tensor.id,
-          static_cast<dg::logical_tensor::data_type>(drop_in::data_types.theirs(tensor.type)),
-          *tensor.shape, tensor.strides.value_or(dense_strides(*tensor.shape)),
-          static_cast<dg::logical_tensor::property_type>(drop_in::properties.theirs(tensor.property))};
+  return {
+      tensor.id,
+      static_cast<dg::logical_tensor::data_type>(drop_in::data_types.theirs(tensor.type)),
+      *tensor.shape, tensor.strides.value_or(dense_strides(*tensor.shape)),
+      static_cast<dg::logical_tensor::property_type>(drop_in::properties.theirs(tensor.property))};
 }
 
 dg::graph to_peer(const Graph& graph) {
   dg::graph result(dnnl::engine::kind::cpu);
-  result.set_fpmath_mode(static_cast<dnnl::fpmath_mode>(drop_in::fpmath_modes.theirs(graph.fpmath)), graph.fpmath_applies_to_int);
+  result.set_fpmath_mode(static_cast<dnnl::fpmath_mode>(drop_in::fpmath_modes.theirs(graph.fpmath)),
+                         graph.fpmath_applies_to_int);
   for (const Op& op : graph.ops()) {
     dg::op peer(op.id, static_cast<dg::op::kind>(drop_in::op_kinds.theirs(op.kind)), op.name);
     for (const auto& [name, value] : op.attributes) {
       const auto key = static_cast<dg::op::attr>(drop_in::attribute_names.theirs(name));
       // Empty lists are Tenon's defaults, and oneDNN has its own.
-      if (value != AttributeValue(Dims()) && value != AttributeValue(std::vector<float>()))
+      if (value != AttributeValue(Dims()) && value != AttributeValue(std::vector<float>()) &&
+          value != AttributeValue(std::vector<float>()))
         std::visit([&](const auto& held) { peer.set_attr(key, held); }, value);
     }
     for (const LogicalTensor& input : op.inputs) peer.add_input(to_peer(input));
