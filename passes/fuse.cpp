@@ -139,7 +139,7 @@ std::span<const Rule> fusion_rules() {
       {"swish", 4, swish(x), make_swish},
       {"fold_batch_norm", 3,
        op(is_normalization,
-          {x(one_of({convolution(), matmul()}))
+          {x(one_of({convolution(), op(is<ir::Deconvolution>), matmul()}))
                .where(folds_into_constants, "has no f32 constants to fold into")}),
        fold_batch_norm},
       {"merge_conversions", 3, eltwise_after(op(is<ir::Eltwise>).where(widens, "is no conversion")),

@@ -38,7 +38,8 @@ Offer create(const Problem& problem) {
     return refuse("it converts or broadcasts");
   if (innermost_axis(from) == innermost_axis(to)) return refuse("it does not transpose");
   const auto kernel = reorder_kernel(describe(from), describe(to));
-  return kernel->traits().implementation.starts_with("dnnl:jit")
+  const std::string& implementation = kernel->traits().implementation;
+  return implementation.starts_with("dnnl:jit") || implementation.starts_with("dnnl:brgemm")
              ? Offer{kernel}
              : refuse("oneDNN has no vector code for it");
 }

@@ -1,5 +1,6 @@
 // Transposed convolution, resampling and the gradients of image ops, on values worked by hand.
 
+#include "tenon/builder.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/graph_harness.hpp"
 
@@ -57,6 +58,17 @@ TEST(ImageOps, GradientsOfConvolutions) {
   expect_outputs(
       lone(ConvTransposeBackwardWeights, {line(0, 2), line(1, 4)}, filter(2, 3), convolving()),
       {{0, small}, {1, large}}, {{2, {20, 31, 42}}});
+}
+
+TEST(ImageOps, PointwiseConvolutionBetweenChannelsFirstImages) {
+  for (const Dims& residual : {Dims{2, 7, 12, 11}, Dims{7, 1, 1}, Dims{11}, Dims{}}) {
+    Builder b;
+    const LogicalTensor y = b.convolution(b.input(f32, {2, 9, 12, 11}),
+                                          b.constant(f32, {7, 9, 1, 1}), b.constant(f32, {7}),
+                                          {attr::data_format("NCX"), attr::weights_format("OIX")});
+    b.relu(b.add(y, b.input(f32, residual)));
+    expect_matches_reference(b.finish());
+  }
 }
 
 TEST(ImageOps, GradientsOfPools) {
