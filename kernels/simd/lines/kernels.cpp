@@ -104,8 +104,8 @@ class LineKernel : public Kernel {
         thread_bytes_(aligned(epilogue_.workspace_bytes()) +
                       aligned(sizeof(float) * ((buffer_count * buffer_floats_) +
                                                (direct_ ? 0 : (band_ * output_.length) + widest)))),
-        parallel_(worth_threads(4 * static_cast<double>(problem.inputs[0].elements() +
-                                                        problem.outputs[0].elements()))) {
+        parallel_(worth_threads(static_cast<double>(
+            problem.inputs[0].elements() + (output_.count * (output_.length + line_cost))))) {
     traits_.implementation =
         cat(is_planar(problem) ? "simd:planes:" : "simd:lines:", problem.target.isa);
     reserve_scratch(thread_bytes_ * problem.target.threads);
@@ -129,6 +129,9 @@ class LineKernel : public Kernel {
   int64_t buffer_floats_;
 
  private:
+  // Starting a line takes about as long as this many elements do.
+  static constexpr int64_t line_cost = 128;
+
   static Extent tile_for(int64_t columns) {
     const int64_t width = std::min<int64_t>(round_up(columns, widest), 1024);
     return {2048 / width, width};
