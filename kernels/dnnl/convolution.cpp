@@ -59,7 +59,7 @@ dnnl::primitive_desc descriptor_for(const Problem& problem, const Desc& weights,
     pads_end.push_back(
         std::max<int64_t>(covered - window.pads_begin[i] - problem.outputs[0].shape[i + 1], 0));
   }
-  const dnnl::deconvolution_forward::primitive_desc descriptor(
+  dnnl::deconvolution_forward::primitive_desc descriptor(
       engine(), inference, dnnl::algorithm::deconvolution_direct, source, weights, bias, result,
       window.strides, gaps_of(window), window.pads_begin, pads_end, attributes, true);
   // Where oneDNN wraps a convolution, it applies scales and post-ops in a reference loop.
@@ -114,7 +114,7 @@ Offer create(const Problem& problem) {
   if (!problem.inputs[0].is_dense()) return refuse("its image is not dense and channels-last");
   if (may_overlap(weights.shape, weights.strides)) return refuse("its weights overlap");
   if (needs_f32(weights.type, weights.shape)) return create_in_f32(problem);
-  const Offer offer = create_for(problem, weights, {});
+  Offer offer = create_for(problem, weights, {});
   // Only convolutions have a kernel of our own to fall back on.
   const bool last_chance = holds_alternative<ir::Deconvolution>(problem.op);
   return !offer.kernel && last_chance && weights.type != DataType::f32 ? create_in_f32(problem)
