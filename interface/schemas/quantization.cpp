@@ -53,7 +53,8 @@ std::vector<Schema> quantization() {
       required(attr::scales), {attr::zps({})}, qtype, {attr::axis(1)}};
   return {
       {Quantize,
-       "`x / scale + zp`, rounded to the nearest code with ties to even, and saturated",
+       "`x / scale + zp`, rounded to the nearest code with ties to even. Integers saturate; "
+       "f8_e5m2 overflows to infinity, and f8_e4m3 to NaN",
        {port("src", {f32})},
        {port("dst", codes, untied)},
        fixed,

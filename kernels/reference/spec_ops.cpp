@@ -256,10 +256,8 @@ Results dequantization(Call op) {
 }
 
 Results quantization(Call op) {
-  const double largest = op.outputs[0].type == DataType::f8_e4m3 ? 448 : 57344;
-  const Array codes = plus(map(op[0], quantization_parameter(op, 1), std::divides()),
-                           quantization_parameter(op, 2));
-  return {map(codes, [&](double code) { return compute(Fn::clamp, code, -largest, largest); })};
+  return {plus(map(op[0], quantization_parameter(op, 1), std::divides()),
+               quantization_parameter(op, 2))};
 }
 
 Results same_elements(Call op) { return {reshape(op[0], op.shape())}; }

@@ -53,8 +53,6 @@ Results quantize(const Site& op) {
   if (!factors.empty()) code = f(Fn::mul, code, operand(factors));
   if (std::ranges::any_of(op[attr::zps], std::identity()))
     code = f(Fn::add, code, operand(zero_points(op)));
-  if (op.result().type == f8_e4m3) code = f(Fn::clamp, code, -448, 448);
-  if (op.result().type == f8_e5m2) code = f(Fn::clamp, code, -57344, 57344);
   return {op.out.add(f, code, op.result())};
 }
 

@@ -45,7 +45,7 @@ TEST(Quantization, QuantizeThenDequantizeStillRoundsAndSaturates) {
   const auto y = b.dequantize(b.quantize(x, s8, 0.5F), 0.5F);
   const auto z = b.dequantize(b.quantize(x, f8_e4m3, 1), 1);
   expect_outputs(b.finish(), {{x.id, {0.25, 0.75, -1.1, 100, -1000}}},
-                 {{y.id, {0, 1, -1, 63.5, -64}}, {z.id, {0.25, 0.75, -1.125, 96, -448}}});
+                 {{y.id, {0, 1, -1, 63.5, -64}}, {z.id, {0.25, 0.75, -1.125, 96, nan}}});
 }
 
 TEST(Quantization, ReluStaysWhereTheZeroPointOrTheSignOfTheScaleNeedsIt) {
