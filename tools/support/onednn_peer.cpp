@@ -26,7 +26,9 @@ dg::graph to_peer(const Graph& graph) {
                          graph.fpmath_applies_to_int);
   for (const Op& op : graph.ops()) {
     dg::op peer(op.id, static_cast<dg::op::kind>(drop_in::op_kinds.theirs(op.kind)), op.name);
-    for (const auto& [name, value] : op.attributes) {
+    for (auto [name, value] : op.attributes) {
+      if (name.starts_with("pads_") && value == AttributeValue(Dims()))
+        value = Dims(op.outputs[0].shape->size() - 2, 0);
       const auto key = static_cast<dg::op::attr>(drop_in::attribute_names.theirs(name));
       // Empty lists are Tenon's defaults, and oneDNN has its own.
       if (value != AttributeValue(Dims()) && value != AttributeValue(std::vector<float>()) &&
