@@ -154,6 +154,14 @@ class WeightsGradientKernel final : public Kernel {
   size_t cleared_bytes_ = 0;
 };
 
+// In 16 bits, oneDNN's sums are wrong for some images that are smaller than the kernel or a stride.
+bool is_cramped(const Problem& problem, const ir::Sliding& window) {
+  for (size_t i = 0; i < window.strides.size(); ++i)
+    if (problem.inputs[0].shape[i + 1] < std::max(problem.outputs[0].shape[i], window.strides[i]))
+      return true;
+  return false;
+}
+
 Offer create_weights_gradient(const Problem& problem) {
   const auto& op = problem.as<ir::WeightsGradient>();
   if (!std::ranges::all_of(problem.inputs, &Layout::is_dense))
@@ -163,6 +171,7 @@ Offer create_weights_gradient(const Problem& problem) {
     // In 16 bits, oneDNN gets some padded volumes wrong.
     const bool volume = problem.inputs[0].rank() == 5;
     if (!multiplies_fast(type, problem.target.isa) || (volume && type != DataType::f32)) continue;
+    if (type != DataType::f32 && is_cramped(problem, op.window)) continue;
     const auto image = [&](size_t input) {
       return Layout::dense(type, problem.inputs[input].shape);
     };
