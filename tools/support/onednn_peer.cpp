@@ -31,8 +31,7 @@ dg::graph to_peer(const Graph& graph) {
         value = Dims(op.outputs[0].shape->size() - 2, 0);
       const auto key = static_cast<dg::op::attr>(drop_in::attribute_names.theirs(name));
       // Empty lists are Tenon's defaults, and oneDNN has its own.
-      if (value != AttributeValue(Dims()) && value != AttributeValue(std::vector<float>()) &&
-          value != AttributeValue(std::vector<float>()))
+      if (value != AttributeValue(Dims()) && value != AttributeValue(std::vector<float>()))
         std::visit([&](const auto& held) { peer.set_attr(key, held); }, value);
     }
     for (const LogicalTensor& input : op.inputs) peer.add_input(to_peer(input));
