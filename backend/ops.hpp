@@ -176,6 +176,13 @@ struct Moments {
   static Fields fields() { return {}; }
 };
 
+/// Whether Dropout keeps each element, from the scalars seed, offset and probability. Elements
+/// draw in row-major order, whatever their strides.
+struct RandomMask {
+  static constexpr std::string_view name = "random_mask";
+  static Fields fields() { return {}; }
+};
+
 struct Concat {
   int64_t axis = 0;
 
@@ -225,7 +232,7 @@ struct Slice {
 
 using Operation = std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Convolution,
                                Deconvolution, WeightsGradient, Pool, Spread, Unpool, Resample,
-                               Moments, Concat, Literal, Pack, Permute, Reshape, Slice>;
+                               Moments, RandomMask, Concat, Literal, Pack, Permute, Reshape, Slice>;
 
 /// A spec op goes by its kind, such as `MatMul`; an internal op by its own name, such as `matmul`.
 std::string_view name_of(const Operation& op);

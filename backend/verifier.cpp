@@ -111,6 +111,14 @@ class NodeVerifier {
             "[batch, positions, channels] to give two of [batch, groups]");
   }
 
+  void operator()(const RandomMask& /*op*/) const {
+    check_arity(3, 1);
+    for (size_t i = 0; i < 3; ++i)
+      require(in(i).empty() &&
+                  graph_.input_of(node_, i).type == (i < 2 ? DataType::s64 : DataType::f32),
+              "scalars of s64, s64 and f32");
+  }
+
   void operator()(const Concat& op) const {
     require(node_.outputs.size() == 1 && op.axis >= 0 && op.axis < rank_of(out()),
             "an axis of its one result");

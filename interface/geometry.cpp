@@ -82,6 +82,12 @@ Dims channel_shape(const Attributes& attributes, int64_t rank, int64_t channels)
   return joined({channels}, Dims(channels_first ? rank - 2 : 0, 1));
 }
 
+Dims slope_shape(const Attributes& attributes, const Dims& slope, int64_t rank) {
+  const bool per_channel = attributes.find(attr::per_channel_broadcast.name) == nullptr ||
+                           attributes[attr::per_channel_broadcast];
+  return slope.size() == 1 && per_channel ? channel_shape(attributes, rank, slope[0]) : slope;
+}
+
 Window window_of(const Attributes& attributes, const Dims& space, const Dims& kernel) {
   const size_t axes = space.size();
   Window window = stated_window(attributes, axes, kernel);

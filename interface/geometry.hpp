@@ -12,6 +12,8 @@ Dims channels_last_order(const Attributes& attributes, int64_t rank);
 Dims kernel_first_order(const Attributes& attributes, int64_t rank);
 /// The shape that lays a vector of `channels` along the channel axis of a tensor of `rank`.
 Dims channel_shape(const Attributes& attributes, int64_t rank, int64_t channels);
+/// The shape in which PReLU's slope broadcasts to a source of `rank`.
+Dims slope_shape(const Attributes& attributes, const Dims& slope, int64_t rank);
 
 /// A window sliding over the spatial axes, with automatic padding and rounding worked out.
 struct Window {

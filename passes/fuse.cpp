@@ -116,6 +116,35 @@ Replacement merge_with_producer(ir::Rewriter& out, const Match& m) {
   return merge_eltwise(out, m.value(x).producer, m.root_id());
 }
 
+// Work that cannot join its user is done only for the positions that differ.
+
+Dims varying_shape(const ir::Graph& graph, const ir::Node& node) {
+  const Dims& full = graph.output_of(node).shape;
+  Dims shape(full.size(), 1);
+  for (const ValueId input : node.inputs)
+    shape = broadcast(shape, graph.value(input).shape).value();
+  for (int64_t axis = -rank_of(full); axis < 0; ++axis)
+    if (node.as<ir::Eltwise>()->steps.reads(Operand::coordinate(axis)))
+      shape.end()[axis] = full.end()[axis];
+  return shape;
+}
+
+bool repeats_itself(const Match& m, ValueId id) {
+  const ir::Node& producer = *m.graph().producer_of(id);
+  return is_pointwise(m.root()) && is_pointwise(producer) && producer.outputs.size() == 1 &&
+         !is_coordinate(producer) && !can_merge(m, id) &&
+         element_count(varying_shape(m.graph(), producer)) < m.graph().value(id).elements();
+}
+
+Replacement shrink_to_broadcast(ir::Rewriter& out, const Match& m) {
+  const ir::Node& producer = m.producer(x);
+  const ValueId small =
+      out.add(producer.op, producer.inputs, {m.value(x).type, varying_shape(m.graph(), producer)});
+  std::vector<ValueId> inputs = m.root().inputs;
+  std::ranges::replace(inputs, m[x], small);
+  return out.add_node(m.root().op, inputs, out.graph().output_types(m.root()));
+}
+
 // Once its user is an epilogue, a conversion could no longer join it.
 bool widens(const Match& m, ValueId id) {
   const ir::Node& producer = *m.graph().producer_of(id);
@@ -136,6 +165,9 @@ std::span<const Rule> fusion_rules() {
        eltwise_after(
            shared(op(is_coordinate)).where(fills_pointwise_user, "is broadcast by its user")),
        inline_coordinate},
+      {"shrink_to_broadcast", 4,
+       eltwise_after(shared(op(is<ir::Eltwise>)).where(repeats_itself, "varies on every axis")),
+       shrink_to_broadcast},
       {"swish", 4, swish(x), make_swish},
       {"fold_batch_norm", 3,
        op(is_normalization,

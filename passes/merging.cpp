@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/integers.hpp"
+
 namespace tenon::passes {
 namespace {
 
@@ -28,10 +30,13 @@ bool passes_in_registers(DataType type) {
   return type == f32 || type == bf16 || type == f16 || type == s8 || type == u8 || type == boolean;
 }
 
-bool reads_wide_integers(const ir::Graph& graph, const ir::Node& node) {
-  return std::ranges::any_of(node.inputs, [&](ir::ValueId id) {
-    return graph.value(id).type == s32 || graph.value(id).type == s64;
-  });
+bool needs_exact_integers(const ir::Graph& graph, const ir::Node& node) {
+  const auto types_of = [&](const std::vector<ir::ValueId>& values) {
+    std::vector<DataType> types;
+    for (const ir::ValueId id : values) types.push_back(graph.value(id).type);
+    return types;
+  };
+  return ir::needs_exact_integers(program_of(node), types_of(node.inputs), types_of(node.outputs));
 }
 
 // Whether the inputs alone still say how long the lines are, once the output between them is gone.
@@ -83,7 +88,7 @@ std::string_view obstacle_to_merging(const ir::Graph& graph, const ir::Node& pro
   for (const ir::ValueId id : producer.outputs)
     if (!passes_in_registers(graph.value(id).type))
       return "has a type that must be rounded in memory";
-  if (reads_wide_integers(graph, producer) || reads_wide_integers(graph, consumer))
+  if (needs_exact_integers(graph, producer) || needs_exact_integers(graph, consumer))
     return "meets integers that f32 cannot hold";
   const auto tensors = [](const ir::Node& node) {
     return node.inputs.size() + node.outputs.size();

@@ -20,7 +20,8 @@ Pattern operand() {
 Pattern post_op_link() {
   const Pattern with_residual =
       op(is_spec<Add>, {previous, operand()}, Pattern::Operands::either_order);
-  return one_of({swish(previous), with_residual, post_op(previous)});
+  return one_of(
+      {swish(previous), with_residual, post_op(previous), op(is_spec<Dropout>, {previous})});
 }
 
 Pattern with_post_ops(Pattern head) { return repeat(post_op_link(), std::move(head)); }
@@ -68,6 +69,10 @@ std::span<const Fusion> fusions() {
       {"pooling", with_post_ops_and_views(pool(operand()))},
       {"concat", op(is_spec<Quantize>, {op(is_spec<Concat>, {operand(), operand()})})},
       {"norm", with_post_ops(op(is_spec<LayerNorm, GroupNorm, RMSNorm, SoftMax, LogSoftmax>))},
+      {"batch_norm_training", with_post_ops(op(is_spec<BatchNormForwardTraining>))},
+      {"norm_backward", with_post_ops(op(is_spec<BatchNormTrainingBackward, LayerNormBackward,
+                                                 SoftMaxBackward, LogSoftmaxBackward>,
+                                         {any(), one_of({op(is_pointwise), any()})}))},
       {"reduction",
        with_post_ops(op(
            is_spec<ReduceL1, ReduceL2, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum>))},

@@ -35,7 +35,10 @@ bool is_pointwise(const ir::Node& node) {
   return is_spec<Abs, Add, BatchNormInference, BiasAdd, Clamp, Divide, DynamicQuantize, Quantize,
                  Elu, Exp, GELU, GreaterEqual, HardSigmoid, HardSwish, LeakyReLU, Log, Maximum,
                  Minimum, Mish, Multiply, Pow, Reciprocal, ReLU, Round, Select, Sigmoid, SoftPlus,
-                 Sqrt, Square, SquaredDifference, Subtract, Tanh, TypeCast>(node);
+                 Sqrt, Square, SquaredDifference, Subtract, Tanh, TypeCast, PReLU>(node) ||
+         is_spec<AbsBackward, ClampBackward, EluBackward, GELUBackward, HardSigmoidBackward,
+                 HardSwishBackward, MishBackward, ReLUBackward, SigmoidBackward, SoftPlusBackward,
+                 SqrtBackward, TanhBackward>(node);
 }
 
 Pattern mul(Pattern a, Pattern b) {

@@ -12,6 +12,8 @@ PortSchema port(std::string_view name, TypeList types, char tie) {
   return {name, std::move(types), tie};
 }
 
+PortSchema parameter(std::string_view name) { return port(name, floats(), 'P'); }
+
 PortSchema optional(PortSchema port) {
   port.optional = true;
   return port;

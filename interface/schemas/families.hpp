@@ -15,8 +15,10 @@ std::vector<Schema> linear();
 std::vector<Schema> movement();
 std::vector<Schema> normalization();
 std::vector<Schema> quantization();
+std::vector<Schema> training();
 
-inline constexpr std::array families{elementwise, linear, movement, normalization, quantization};
+inline constexpr std::array families{elementwise,   linear,       movement,
+                                     normalization, quantization, training};
 
 using enum DataType;
 using enum OpKind;
@@ -26,6 +28,8 @@ inline constexpr char untied = ' ';
 TypeList floats();
 TypeList any_type();
 PortSchema port(std::string_view name, TypeList types = floats(), char tie = 'T');
+/// A norm's gamma, beta or statistic. They share a type of their own.
+PortSchema parameter(std::string_view name);
 PortSchema optional(PortSchema port);
 
 template <class T>

@@ -70,8 +70,6 @@ void check_reduction(const Op& op) {
     fail(Status::invalid_op, "it needs attribute axes, with at least one axis");
 }
 
-PortSchema parameter(std::string_view name) { return port(name, floats(), 'P'); }
-
 Schema norm_with_stats(OpKind kind, std::string_view summary,
                        std::vector<AttributeSchema> attributes, decltype(Schema::infer) infer) {
   attributes.insert(attributes.end(),

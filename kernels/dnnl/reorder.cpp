@@ -29,6 +29,13 @@ int64_t innermost_axis(const Layout& layout) {
   return innermost;
 }
 
+// As a type of the same size that oneDNN moves without converting it.
+Desc describe_bits(Layout layout) {
+  const int bits = bits_of(layout.type);
+  layout.type = bits == 8 ? DataType::u8 : bits == 16 ? DataType::bf16 : DataType::f32;
+  return describe(layout);
+}
+
 Offer create(const Problem& problem) {
   if (problem.as<ir::Eltwise>().steps != ir::copy_op().steps)
     return refuse("it is not a plain copy");
@@ -37,7 +44,8 @@ Offer create(const Problem& problem) {
   if (from.type != to.type || from.shape != to.shape || may_overlap(from.shape, from.strides))
     return refuse("it converts or broadcasts");
   if (innermost_axis(from) == innermost_axis(to)) return refuse("it does not transpose");
-  const auto kernel = reorder_kernel(describe(from), describe(to));
+  if (bits_of(from.type) < 8 || bits_of(from.type) > 32) return refuse(cat("it moves ", from.type));
+  const auto kernel = reorder_kernel(describe_bits(from), describe_bits(to));
   const std::string& implementation = kernel->traits().implementation;
   return implementation.starts_with("dnnl:jit") || implementation.starts_with("dnnl:brgemm")
              ? Offer{kernel}

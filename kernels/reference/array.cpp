@@ -80,6 +80,12 @@ double decode(DataType type, uint64_t code) {
 
 }  // namespace
 
+int64_t Array::integer(int64_t index) const {
+  const bool unchanged = loaded_integers.size() == data.size() &&
+                         static_cast<double>(loaded_integers[index]) == data[index];
+  return unchanged ? loaded_integers[index] : static_cast<int64_t>(encode(s64, data[index]));
+}
+
 double round_to(DataType type, double value) { return decode(type, encode(type, value)); }
 
 Array round_to(DataType type, Array array) {
@@ -98,6 +104,7 @@ Array load(const void* memory, DataType type, const Dims& shape, const Dims& str
     else
       std::memcpy(&code, bytes + (offset * bits / 8), bits / 8);
     array.data[index] = decode(type, code);
+    if (type == s64) array.loaded_integers.push_back(static_cast<int64_t>(code));
   });
   return array;
 }
@@ -106,7 +113,7 @@ void store(const Array& array, void* memory, DataType type, const Dims& strides)
   auto* bytes = static_cast<uint8_t*>(memory);
   const int bits = bits_of(type);
   for_each_offset(array.shape, strides, [&](int64_t index, int64_t offset) {
-    const uint64_t code = encode(type, array.data[index]);
+    const uint64_t code = type == s64 ? array.integer(index) : encode(type, array.data[index]);
     const int64_t shift = offset % 2 * 4;
     if (bits == 4)
       bytes[offset / 2] = (bytes[offset / 2] & ~(15U << shift)) | ((code & 15U) << shift);

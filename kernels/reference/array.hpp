@@ -18,9 +18,12 @@ struct Array {
 
   int64_t rank() const { return rank_of(shape); }
   int64_t size() const { return static_cast<int64_t>(data.size()); }
+  /// An element as s64, with the bits that it was loaded with even if a double cannot hold them.
+  int64_t integer(int64_t index) const;
 
   Dims shape;
   std::vector<double> data;
+  std::vector<int64_t> loaded_integers;  ///< Empty unless it was loaded from s64.
 };
 
 /// The inputs of an op.

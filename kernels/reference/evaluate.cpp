@@ -3,6 +3,7 @@
 #include "interface/text.hpp"
 #include "kernels/reference/loops.hpp"
 #include "kernels/reference/spec_ops.hpp"
+#include "kernels/reference/training.hpp"
 
 namespace tenon::reference {
 namespace {
@@ -119,6 +120,9 @@ struct Evaluator {
     return {reshape(std::move(mean), shape()), reshape(std::move(variance), shape())};
   }
 
+  Results operator()(const ir::RandomMask& /*op*/) const {
+    return only(random_mask(shape(), in[0], in[1], in[2]));
+  }
   Results operator()(const ir::Concat& op) const { return only(concat(in, op.axis)); }
   Results operator()(const ir::Literal& op) const {
     return only({shape(), {op.values.begin(), op.values.end()}});

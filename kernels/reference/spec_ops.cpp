@@ -5,6 +5,7 @@
 
 #include "interface/geometry.hpp"
 #include "kernels/reference/loops.hpp"
+#include "kernels/reference/training.hpp"
 
 namespace tenon::reference {
 namespace {
@@ -340,7 +341,7 @@ SpecReference spec_reference(OpKind kind) {
       {TypeCast, same_elements},
   };
   const auto found = table.find(kind);
-  return found == table.end() ? nullptr : found->second;
+  return found == table.end() ? training_reference(kind) : found->second;
 }
 
 }  // namespace tenon::reference

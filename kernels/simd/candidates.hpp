@@ -14,6 +14,9 @@ Offer pool(const Problem& problem);
 Offer separable(const Problem& problem);
 Offer unpool(const Problem& problem);
 Offer moments(const Problem& problem);
+Offer integers(const Problem& problem);
+Offer random_mask(const Problem& problem);
+Offer copy(const Problem& problem);
 Offer concat(const Problem& problem);
 Offer literal(const Problem& problem);
 

@@ -1,10 +1,101 @@
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/simd/candidates.hpp"
+#include "kernels/simd/tiling.hpp"
 #include "kernels/table.hpp"
 
 namespace tenon::kernels::simd {
 namespace {
+
+using CopyFunction = void (*)(Block to, Block from, Extent extent);
+
+template <class Bits>
+void copy_elements(Block to, Block from, Extent extent) {
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    Bits* target = static_cast<Bits*>(to.base) + to.offset + (row * to.row_stride);
+    const Bits* source = static_cast<Bits*>(from.base) + from.offset + (row * from.row_stride);
+    if (to.column_stride == 1 && from.column_stride == 1)
+      std::memcpy(target, source, extent.columns * sizeof(Bits));
+    else
+      for (int64_t i = 0; i < extent.columns; ++i)
+        target[i * to.column_stride] = source[i * from.column_stride];
+  }
+}
+
+void copy_nibbles(Block to, Block from, Extent extent) {
+  auto* target = static_cast<uint8_t*>(to.base);
+  const auto* source = static_cast<const uint8_t*>(from.base);
+  const auto nibble = [&](uint64_t at) { return (source[at / 2] >> (at % 2 * 4)) & 15U; };
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    uint64_t write = to.offset + (row * to.row_stride);
+    uint64_t read = from.offset + (row * from.row_stride);
+    for (int64_t left = extent.columns; left > 0;) {
+      const int64_t pairs = to.column_stride == 1 && write % 2 == 0 ? left / 2 : 0;
+      if (pairs == 0) {
+        const uint64_t shift = write % 2 * 4;
+        target[write / 2] = (target[write / 2] & ~(15U << shift)) | (nibble(read) << shift);
+      } else if (from.column_stride == 1 && read % 2 == 0) {
+        std::memcpy(target + (write / 2), source + (read / 2), pairs);
+      } else {
+        for (int64_t i = 0; i < pairs; ++i)
+          target[(write / 2) + i] = nibble(read + (2 * i * from.column_stride)) |
+                                    (nibble(read + (((2 * i) + 1) * from.column_stride)) << 4U);
+      }
+      const int64_t done = std::max<int64_t>(2 * pairs, 1);
+      left -= done;
+      write += done * to.column_stride;
+      read += done * from.column_stride;
+    }
+  }
+}
+
+CopyFunction copy_function(DataType type) {
+  switch (bits_of(type)) {
+    case 4: return copy_nibbles;
+    case 8: return copy_elements<uint8_t>;
+    case 16: return copy_elements<uint16_t>;
+    case 32: return copy_elements<uint32_t>;
+    default: return copy_elements<uint64_t>;
+  }
+}
+
+// Moves bits, and so keeps what a conversion to f32 and back would change.
+class CopyKernel final : public Kernel {
+ public:
+  /// The output starts `skipped` elements into its memory.
+  explicit CopyKernel(const Problem& problem, int64_t skipped = 0)
+      : nest_(eltwise_nest(problem)),
+        tiling_(nest_, nest_.transposes() ? 4096 : 16384),
+        copy_(copy_function(problem.outputs[0].type)),
+        skipped_(skipped),
+        threads_(tiles_share_bytes() ? 1 : tiling_.threads_for(1, problem.target.threads)) {
+    traits_.implementation = "copy";
+  }
+
+  void run(const Arguments& arguments) const override {
+    tiling_.for_each(std::min(threads_, arguments.threads),
+                     [&](const Corner& corner, Extent extent, int /*thread*/) {
+                       Block to = nest_.block(nest_.streams[0], arguments, corner);
+                       to.offset += skipped_;
+                       copy_(to, nest_.block(nest_.streams[1], arguments, corner), extent);
+                     });
+  }
+
+ private:
+  bool tiles_share_bytes() const {
+    const Stream& to = nest_.streams[0];
+    const auto is_odd = [](int64_t distance) { return distance % 2 != 0; };
+    return bits_of(to.type) < 8 &&
+           (is_odd(skipped_) || std::ranges::any_of(slice(to.strides, 0, -1), is_odd));
+  }
+
+  Nest nest_;
+  Tiling tiling_;
+  CopyFunction copy_;
+  int64_t skipped_;
+  int threads_;
+};
 
 class ConcatKernel final : public Kernel {
  public:
@@ -14,9 +105,18 @@ class ConcatKernel final : public Kernel {
     const int64_t axis = problem.as<ir::Concat>().axis;
     int64_t start = 0;
     for (const Layout& input : problem.inputs) {
-      parts_.push_back(
-          {copy_kernel(input, {whole.type, input.shape, whole.strides}, problem.target),
-           bytes_of(whole.type, start * whole.strides[axis])});
+      if (input.elements() == 0) {
+        parts_.emplace_back();
+        continue;
+      }
+      const Layout part{whole.type, input.shape, whole.strides};
+      const int64_t first = start * whole.strides[axis];
+      const int64_t skipped = bits_of(whole.type) < 8 ? first % 2 : 0;
+      parts_.push_back({skipped == 0
+                            ? copy_kernel(input, part, problem.target)
+                            : std::make_shared<CopyKernel>(
+                                  Problem(ir::copy_op(), {input}, {part}, problem.target), skipped),
+                        bytes_of(whole.type, first - skipped)});
       traits_.scratchpad_bytes =
           std::max(traits_.scratchpad_bytes, parts_.back().copy->traits().scratchpad_bytes);
       start += input.shape[axis];
@@ -25,6 +125,7 @@ class ConcatKernel final : public Kernel {
 
   void run(const Arguments& arguments) const override {
     for (size_t i = 0; i < parts_.size(); ++i) {
+      if (parts_[i].copy == nullptr) continue;
       void* to = arguments.output<std::byte>() + parts_[i].offset;
       parts_[i].copy->run(
           {arguments.inputs.subspan(i, 1), {&to, 1}, arguments.scratchpad, arguments.threads});
@@ -34,7 +135,7 @@ class ConcatKernel final : public Kernel {
  private:
   struct Part {
     std::shared_ptr<const Kernel> copy;
-    size_t offset;
+    size_t offset = 0;
   };
   std::vector<Part> parts_;
 };
@@ -54,10 +155,17 @@ class LiteralKernel final : public Kernel {
 
 }  // namespace
 
-Offer concat(const Problem& problem) {
-  if (bits_of(problem.outputs[0].type) < 8) return refuse("its parts may start inside a byte");
-  return offer<ConcatKernel>(problem);
+Offer copy(const Problem& problem) {
+  if (problem.as<ir::Eltwise>().steps != ir::copy_op().steps ||
+      problem.inputs[0].type != problem.outputs[0].type)
+    return refuse("it is not a plain copy");
+  if (problem.outputs[0].type == DataType::f32 &&
+      eltwise_nest(problem).streams[1].column_stride() != 1)
+    return refuse("a program gathers f32 faster");
+  return offer<CopyKernel>(problem);
 }
+
+Offer concat(const Problem& problem) { return offer<ConcatKernel>(problem); }
 
 Offer literal(const Problem& problem) {
   if (problem.outputs[0].type != DataType::f32 || !problem.outputs[0].is_dense())

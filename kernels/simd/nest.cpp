@@ -99,4 +99,22 @@ bool Nest::transposes() const {
   });
 }
 
+const Stream& Nest::stream_of(ir::Operand operand) const {
+  const auto role =
+      operand.kind == ir::Operand::Kind::input ? Stream::Role::input : Stream::Role::coordinate;
+  return *std::ranges::find_if(streams, [&](const Stream& stream) {
+    return stream.role == role && stream.index == operand.index;
+  });
+}
+
+Nest eltwise_nest(const Problem& problem) {
+  const auto& op = problem.as<ir::Eltwise>();
+  Dims domain;
+  for (const auto* side : {&problem.inputs, &problem.outputs})
+    for (const Layout& tensor : *side) domain = broadcast(domain, tensor.shape).value();
+  Nest nest(op.steps, domain, problem.inputs, problem.outputs);
+  nest.follow_memory(op.axis);
+  return nest;
+}
+
 }  // namespace tenon::kernels::simd

@@ -23,6 +23,13 @@ struct Stream {
   int64_t column_stride() const { return strides.back(); }
 };
 
+/// Where a tile starts. `outer` counts through all the loops before the last two.
+struct Corner {
+  int64_t outer;
+  int64_t row;
+  int64_t column;
+};
+
 /// The loops of a program, outermost first. The last two run over the rows and columns of tiles.
 struct Nest {
   /// One loop for each axis of `domain`, with a stream for all that the program reads and writes.
@@ -39,6 +46,24 @@ struct Nest {
   int64_t columns() const { return extents.back(); }
   /// Whether some tensor lies contiguous along the rows instead of the columns.
   bool transposes() const;
+  /// The stream of an input or a coordinate that the program reads.
+  const Stream& stream_of(ir::Operand operand) const;
+
+  /// The part of a stream from a corner on. A coordinate's has no base.
+  Block block(const Stream& stream, const Arguments& arguments, const Corner& corner) const {
+    Block result{nullptr,
+                 (corner.row * stream.row_stride()) + (corner.column * stream.column_stride()),
+                 stream.row_stride(), stream.column_stride()};
+    if (stream.role != Stream::Role::coordinate)
+      result.base =
+          (stream.role == Stream::Role::input ? arguments.inputs : arguments.outputs)[stream.index];
+    int64_t outer = corner.outer;
+    for (size_t loop = extents.size() - 2; outer != 0; outer /= extents[loop]) {
+      --loop;
+      result.offset += outer % extents[loop] * stream.strides[loop];
+    }
+    return result;
+  }
 
   Dims extents;
   std::vector<Stream> streams;
@@ -49,5 +74,8 @@ struct Nest {
   int64_t merge_loops(int64_t kept);
   void pad_to_two_loops();
 };
+
+/// The loops of an Eltwise, in the order of memory.
+Nest eltwise_nest(const Problem& problem);
 
 }  // namespace tenon::kernels::simd

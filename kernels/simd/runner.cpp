@@ -13,10 +13,9 @@ std::string Runner::refusal(const Nest& nest) {
     const bool reads = stream.role == Stream::Role::input;
     if ((reads ? load_function : store_function)(Isa::baseline, stream.type) == nullptr)
       return cat("it has a tensor of ", stream.type);
-    const bool inexact = stream.role == Stream::Role::coordinate
-                             ? span_of(nest.extents, stream.strides) > (1 << 24)
-                             : reads && stream.type == DataType::s32;
-    if (inexact) return "f32 cannot hold its integers exactly";
+    if (stream.role == Stream::Role::coordinate &&
+        span_of(nest.extents, stream.strides) > (1 << 24))
+      return "f32 cannot hold its coordinates exactly";
   }
   return {};
 }
@@ -48,19 +47,8 @@ void Runner::run_tile(const Arguments& arguments, int64_t outer, int64_t row, in
                       Extent extent, float* workspace, const float* head) const {
   std::array<Block, TileCode::most_streams> blocks;
   const size_t count = nest_.streams.size();
-  for (size_t i = 0; i < count; ++i) {
-    const Stream& stream = nest_.streams[i];
-    void* base = nullptr;
-    if (stream.role != Stream::Role::coordinate)
-      base =
-          (stream.role == Stream::Role::input ? arguments.inputs : arguments.outputs)[stream.index];
-    blocks[i] = {base, (row * stream.row_stride()) + (column * stream.column_stride()),
-                 stream.row_stride(), stream.column_stride()};
-  }
-  for (size_t loop = nest_.extents.size() - 2; outer != 0; outer /= nest_.extents[loop]) {
-    const int64_t index = outer % nest_.extents[--loop];
-    for (size_t i = 0; i < count; ++i) blocks[i].offset += index * nest_.streams[i].strides[loop];
-  }
+  for (size_t i = 0; i < count; ++i)
+    blocks[i] = nest_.block(nest_.streams[i], arguments, {outer, row, column});
 
   std::array<std::byte*, TileCode::stream_base + TileCode::most_streams> bases;
   bases[TileCode::workspace_base] = reinterpret_cast<std::byte*>(workspace);

@@ -59,7 +59,7 @@ Operand power(Formula& f, Operand x, const Site& op) {
 }
 
 Operand gen_index(Formula& /*f*/, Operand /*x*/, const Site& op) {
-  return Operand::coordinate(positive_axis(op[attr::axis], op.rank(0)) - op.rank(0));
+  return Operand::coordinate(axis_from_end(op));
 }
 
 // The rounding is a step of its own, so that it survives fusion.

@@ -48,12 +48,23 @@ std::vector<Row> linear();
 std::vector<Row> movement();
 std::vector<Row> normalization();
 std::vector<Row> quantization();
-inline constexpr std::array families{elementwise, linear, movement, normalization, quantization};
+std::vector<Row> activation_gradients();
+std::vector<Row> norm_gradients();
+inline constexpr std::array families{elementwise,   linear,       movement,
+                                     normalization, quantization, activation_gradients,
+                                     norm_gradients};
 
 /// Null for the ops that the framework runs.
 Handler handler_for(OpKind kind);
 
 /// `(x - mean) * scale + shift`, with the operands in that order. Fusion knows it by sight.
 Operand normalize(Formula& formula, Operand x, Operand mean, Operand scale, Operand shift);
+/// `numerator / sqrt(variance + epsilon)`.
+Operand over_deviation(Formula& formula, const Site& op, Operand numerator, Operand variance);
+/// The op's `axis`, as an Eltwise counts it.
+int64_t axis_from_end(const Site& op);
+/// `after(reduction(before(value)))` over ascending `axes`.
+ValueId reduce_axes(ir::Rewriter& out, ValueId value, Dims axes, const ir::TensorType& result,
+                    Fn reduction, Fn before = Fn::copy, Fn after = Fn::copy);
 
 }  // namespace tenon::passes::lowering

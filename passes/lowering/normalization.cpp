@@ -6,13 +6,42 @@ Operand normalize(Formula& f, Operand x, Operand mean, Operand scale, Operand sh
   return f(Fn::mul_add, f(Fn::sub, x, mean), scale, shift);
 }
 
-namespace {
-
-using enum DataType;
-
 Operand over_deviation(Formula& f, const Site& op, Operand numerator, Operand variance) {
   return f(Fn::div, numerator, f(Fn::sqrt, f(Fn::add, variance, op[attr::epsilon])));
 }
+
+int64_t axis_from_end(const Site& op) {
+  return positive_axis(op[attr::axis], op.rank(0)) - op.rank(0);
+}
+
+// A program reduces one axis, so several take turns, from the last to the first. Neighbours go
+// together while their line stays short enough to leave work for every thread.
+ValueId reduce_axes(ir::Rewriter& out, ValueId value, Dims axes, const ir::TensorType& result,
+                    Fn reduction, Fn before, Fn after) {
+  constexpr int64_t longest_line = 32768;
+  Dims shape = out[value].shape;
+  for (bool first = true; !axes.empty(); first = false) {
+    const int64_t axis = axes.back();
+    axes.pop_back();
+    for (int64_t next = axis - 1;
+         !axes.empty() && axes.back() == next && shape[next] * shape[axis] <= longest_line;
+         --next) {
+      shape[axis] *= std::exchange(shape[next], 1);
+      axes.pop_back();
+    }
+    Formula f;
+    const Operand reduced =
+        f(reduction, f(first ? before : Fn::copy, f.input(out.reshape(value, shape))));
+    shape[axis] = 1;
+    value = out.add(f, axes.empty() ? f(after, reduced) : reduced,
+                    {axes.empty() ? result.type : DataType::f32, shape}, axis - rank_of(shape));
+  }
+  return out.reshape(value, result.shape);
+}
+
+namespace {
+
+using enum DataType;
 
 bool is_affine(const Site& op) { return op.has_input(1) && op[attr::use_affine]; }
 
@@ -118,10 +147,6 @@ Results rms_norm(const Site& op) {
   return add_with_statistics(op, f, std::array{y}, rows, -1);
 }
 
-int64_t axis_from_end(const Site& op) {
-  return positive_axis(op[attr::axis], op.rank(0)) - op.rank(0);
-}
-
 Results softmax(const Site& op) {
   Formula f;
   const Operand x = f.input(op[0]);
@@ -138,31 +163,10 @@ Results log_softmax(const Site& op) {
   return {op.out.add(f, result, op.result(), axis_from_end(op))};
 }
 
-// A program reduces one axis, so several take turns, from the last to the first. Neighbours go
-// together while their line stays short enough to leave work for every thread.
 template <Fn reduction, Fn before = Fn::copy, Fn after = Fn::copy>
 Results reduce(const Site& op) {
-  constexpr int64_t longest_line = 32768;
-  Dims axes = reduced_axes(op.attributes, op.rank(0));
-  Dims shape = op.shape(0);
-  ValueId value = op[0];
-  for (bool first = true; !axes.empty(); first = false) {
-    const int64_t axis = axes.back();
-    axes.pop_back();
-    for (int64_t next = axis - 1;
-         !axes.empty() && axes.back() == next && shape[next] * shape[axis] <= longest_line;
-         --next) {
-      shape[axis] *= std::exchange(shape[next], 1);
-      axes.pop_back();
-    }
-    Formula f;
-    const Operand reduced =
-        f(reduction, f(first ? before : Fn::copy, f.input(op.out.reshape(value, shape))));
-    shape[axis] = 1;
-    value = op.out.add(f, axes.empty() ? f(after, reduced) : reduced,
-                       {axes.empty() ? op.result().type : f32, shape}, axis - op.rank(0));
-  }
-  return {op.out.reshape(value, op.result().shape)};
+  return {reduce_axes(op.out, op[0], reduced_axes(op.attributes, op.rank(0)), op.result(),
+                      reduction, before, after)};
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace {
 const KernelCheck exact{.each_within = 0};
 
 TEST(Concat, JoinsStridedAndEmptyPartsAlongAnyAxis) {
-  for (const char* type : {"f32", "bf16", "u8", "s64"}) {
+  for (const char* type : {"f32", "bf16", "u8", "s64", "s4"}) {
     expect_kernel_matches("simd_concat",
                           std::format(R"(
         %a: {0}[3,17], %b: {0}[3,0], %c: {0}[3,2]@[1,3]
@@ -30,6 +30,17 @@ TEST(Concat, KeepsIntegersThatNoFloatHolds) {
       %a: s32[2,3], %b: s32[2,2]@[1,2]
       %y: s32[2,5] = concat(%a, %b) {axis=1})",
       {.inputs = {{0, {16777217, -2147483647}}, {1, {2147483645}}}, .each_within = 0});
+}
+
+TEST(Copy, MovesEveryTypeBetweenLayouts) {
+  for (const char* type : {"s64", "s32", "f16", "f8_e4m3", "u4"})
+    for (const char* strides : {"[38,1]", "[35,1]", "[1,7]", "[70,2]"})
+      expect_kernel_matches("simd_copy",
+                            std::format(R"(
+          %x: {0}[6,35]@[36,1]
+          %y: {0}[6,35]@{1} = eltwise(%x) {{steps=[copy]}})",
+                                        type, strides),
+                            exact);
 }
 
 TEST(Reorder, Transposes) {

@@ -199,5 +199,16 @@ TEST(Fuse, GivesEachUserItsOwnCoordinates) {
     %z: f32[2,4] = eltwise(%x) {steps=[mul(_, @-1)]})");
 }
 
+TEST(Fuse, ShrinksAShiftedIndexToTheAxisThatItVariesOn) {
+  expect_rewrite(fuse, R"(
+    %x: f32[2,3,4], %shift: s32[]
+    %i: s32[2,3,4] = eltwise(%shift) {steps=[add(@-2, $0)]}
+    %keep: boolean[2,3,4] = eltwise(%i) {steps=[greater_equal($0, @-1)]}
+    %y: f32[2,3,4] = eltwise(%keep, %x) {steps=[select($0, $1, 5)]})",
+                 R"(
+    %i: s32[1,3,1] = eltwise(%shift) {steps=[add(@-2, $0)]}
+    %y: f32[2,3,4] = eltwise(%i, %x) {steps=[greater_equal($0, @-1), select(_, $1, 5)]})");
+}
+
 }  // namespace
 }  // namespace tenon::passes

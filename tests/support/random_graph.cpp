@@ -41,6 +41,7 @@ class Generator {
   Tensor grow(const Tensor& x) {
     if (element_count(*x.shape) > 4000) return reduce(x);
     if (x.type == f32 && one_in(7)) return quantized(x);
+    if (one_in(7)) return one_in(2) ? activation_gradient(x) : training(x);
     using G = Generator;
     const auto move = pick({&G::unary,         &G::unary,          &G::unary,
                             &G::binary,        &G::binary,         &G::binary,
@@ -436,6 +437,63 @@ class Generator {
     const OpKind kind = pick({SoftMax, SoftMax, LogSoftmax});
     const size_t count = kind == SoftMax && one_in(6) ? 2 : 1;
     return builder_.results(count, kind, {x}, {attr::axis(axis_of(x))})[0];
+  }
+
+  // The point is a new input, as rounding could push a computed one across a jump in the slope.
+  Tensor activation_gradient(const Tensor& x) {
+    const std::vector inputs{fresh(x.type, *x.shape), x};
+    const Attribute use_dst = attr::use_dst(one_in(2));
+    switch (below(8)) {
+      case 0:
+        return builder_.op(ClampBackward, inputs, {attr::min(-0.25F), attr::max(0.5F), use_dst});
+      case 1: return builder_.op(EluBackward, inputs, {attr::alpha(0.3F), use_dst});
+      case 2:
+        return builder_.op(HardSigmoidBackward, inputs, {attr::alpha(0.7F), attr::beta(0.5F)});
+      case 3:
+      case 4:
+        return builder_.op(pick({ReLUBackward, SigmoidBackward, SqrtBackward, TanhBackward}),
+                           inputs, {use_dst});
+      default:
+        return builder_.op(
+            pick({AbsBackward, GELUBackward, HardSwishBackward, MishBackward, SoftPlusBackward}),
+            inputs);
+    }
+  }
+
+  Tensor training(const Tensor& x) {
+    if (rank(x) < 2 || one_in(6))
+      return builder_.results(1 + below(2), Dropout,
+                              {x, fresh(s64, {}), fresh(s64, {}), fresh(f32, {})})[0];
+    const Image image = as_image(x);
+    const auto like_x = [&] { return fresh(x.type, *x.shape); };
+    const auto vector = [&] { return fresh(f32, {image.channels}); };
+    const auto slope = [&] {
+      return fresh(x.type,
+                   one_in(2) ? Dims{image.channels} : slice(*x.shape, below(rank(x) - 1), rank(x)));
+    };
+    const Attributes norm{image.format, attr::epsilon(1e-2F)};
+    switch (below(7)) {
+      case 0: return builder_.op(PReLU, {x, slope()}, {image.format});
+      case 1: return builder_.results(2, PReLUBackward, {like_x(), slope(), x}, {image.format})[0];
+      case 2: return builder_.op(BiasAddBackward, {x}, {image.format});
+      case 3:
+        return builder_.op(pick({SoftMaxBackward, LogSoftmaxBackward}), {x, like_x()},
+                           {attr::axis(axis_of(x))});
+      case 4:
+        return builder_.results(5, BatchNormForwardTraining,
+                                {x, vector(), vector(), vector(), vector()}, norm)[0];
+      case 5:
+        return builder_.results(pick({1, 3}), BatchNormTrainingBackward,
+                                {like_x(), x, vector(), vector(), vector()}, norm)[0];
+      default: {
+        const int64_t begin = below(rank(x));
+        const auto statistic = [&] { return fresh(f32, slice(*x.shape, 0, begin)); };
+        return builder_.results(
+            3, LayerNormBackward,
+            {like_x(), x, statistic(), statistic(), fresh(f32, slice(*x.shape, begin, rank(x)))},
+            {attr::begin_norm_axis(begin)})[0];
+      }
+    }
   }
 
   Tensor reduce(const Tensor& x) {

@@ -120,6 +120,14 @@ class Roles {
                                     kind == Divide ? 0.5 : -0.5);
       return {scale, scale};
     }
+    if (kind == Dropout && port == 3) return {0.1, 0.5};
+    if (kind == SqrtBackward && port == 0) return positive;
+    if ((kind == SoftMaxBackward && port == 1) || (kind == SigmoidBackward && port == 0))
+      return {0, 1};
+    if (kind == LogSoftmaxBackward && port == 1) return {-5, 0};
+    if (kind == BatchNormForwardTraining) return port == 2 || port == 3 ? positive : around_zero(1);
+    if (kind == BatchNormTrainingBackward || kind == LayerNormBackward)
+      return port == 3 || port == 4 ? positive : around_zero(1);
     if (kind == Log || kind == Sqrt || kind == Pow || kind == Reciprocal ||
         (kind == Divide && port == 1))
       return positive;

@@ -24,6 +24,11 @@ namespace tenon {
   X(Interpolate) X(InterpolateBackward)                                                           \
   X(BatchNormInference) X(GroupNorm) X(LayerNorm) X(LogSoftmax) X(RMSNorm) X(SoftMax)             \
   X(ReduceL1) X(ReduceL2) X(ReduceMax) X(ReduceMean) X(ReduceMin) X(ReduceProd) X(ReduceSum)      \
+  X(AbsBackward) X(ClampBackward) X(EluBackward) X(GELUBackward) X(HardSigmoidBackward)           \
+  X(HardSwishBackward) X(MishBackward) X(ReLUBackward) X(SigmoidBackward) X(SoftPlusBackward)     \
+  X(SqrtBackward) X(TanhBackward) X(PReLU) X(PReLUBackward) X(BiasAddBackward) X(Dropout)         \
+  X(BatchNormForwardTraining) X(BatchNormTrainingBackward) X(LayerNormBackward)                   \
+  X(LogSoftmaxBackward) X(SoftMaxBackward)                                                        \
   X(Concat) X(Reorder) X(StaticReshape) X(StaticTranspose) X(TypeCast)                            \
   X(Dequantize) X(DynamicDequantize) X(DynamicQuantize) X(Quantize)                               \
   X(End) X(Wildcard)
