@@ -15,9 +15,17 @@ bool is_row_major(const LogicalTensor& tensor) {
   return same_strides(*tensor.shape, *tensor.strides, dense_strides(*tensor.shape));
 }
 
+bool repeats_elements(const LogicalTensor& tensor) {
+  return may_overlap(*tensor.shape, *tensor.strides);
+}
+bool all_row_major(std::span<const LogicalTensor> tensors, size_t from) {
+  return std::ranges::all_of(tensors.subspan(from), is_row_major);
+}
+
 bool has_window_in_padding(const Op& op) {
   const Dims& shape = *op.inputs[0].shape;
-  const Dims space = slice(permuted(shape, channels_last_order(op.attributes, rank_of(shape))), 1, -1);
+  const Dims space =
+      slice(permuted(shape, channels_last_order(op.attributes, rank_of(shape))), 1, -1);
   const Window window = window_of(op.attributes, space, op.attributes[attr::kernel]);
   for (size_t i = 0; i < space.size(); ++i)
     if ((window.output[i] - 1) * window.strides[i] >= window.pads_begin[i] + space[i]) return true;
@@ -27,12 +35,22 @@ bool has_window_in_padding(const Op& op) {
 }  // namespace
 
 bool stock_is_wrong_for(const Op& op) {
+  if (std::ranges::any_of(op.inputs, repeats_elements)) return true;
   switch (op.kind) {
-    case GroupNorm: return !std::ranges::all_of(std::span(op.outputs).subspan(1), is_row_major);
+    case BatchNormTrainingBackward:
+      return op.outputs.size() == 1 || !all_row_major(op.inputs, 2) ||
+             !all_row_major(op.outputs, 1);
+    case BatchNormForwardTraining:
+    case DynamicDequantize:
+    case GroupNorm: return !all_row_major(op.inputs, 1) || !all_row_major(op.outputs, 1);
+    case LogSoftmaxBackward:
+    case SoftMaxBackward:
     case AvgPoolBackward:
     case MaxPoolBackward: return *op.outputs[0].strides != dense_strides(*op.outputs[0].shape);
-    case ConvolutionBackwardWeights:
-    case ConvTransposeBackwardWeights: return op.inputs[0].type == DataType::bf16;
+    case ConvolutionBackwardWeights: return op.inputs[0].type == DataType::bf16;
+    case ConvTransposeBackwardWeights:
+      return op.inputs[0].type == DataType::bf16 ||
+             op.attributes[attr::auto_pad].starts_with("SAME");
     case MaxPool: return has_window_in_padding(op);
     case ReduceMax:
     case ReduceMin: return is_empty(op.inputs[0]);
