@@ -56,8 +56,14 @@ TEST(Corpus, MatchesTheReference) {
   size_t refused = 0;
   for (const fs::path& file : files) {
     SCOPED_TRACE(file.string());
-    std::optional<Graph> graph;
-    EXPECT_NO_THROW(if ((graph = load_if_consistent(file))) check(*graph); else ++refused;);
+    try {
+      if (const std::optional<Graph> graph = load_if_consistent(file))
+        check(*graph);
+      else
+        ++refused;
+    } catch (const Error& error) {
+      ADD_FAILURE() << error.what();
+    }
   }
   // Many refusals would speak of a fault in shape inference, and not in the files.
   EXPECT_LE(refused, 1 + (files.size() / 25));
