@@ -25,6 +25,7 @@ constexpr Candidate table[]{
     {"simd_spread", ir::Spread::name, simd::separable},
     {"simd_resample", ir::Resample::name, simd::separable},
     {"simd_unpool", ir::Unpool::name, simd::unpool},
+    {"simd_transpose", ir::Eltwise::name, simd::transpose},
     {"dnnl_reorder", ir::Eltwise::name, onednn::reorder},
     {"simd_copy", ir::Eltwise::name, simd::copy},
     {"simd_integers", ir::Eltwise::name, simd::integers},

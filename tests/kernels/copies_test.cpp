@@ -61,5 +61,16 @@ TEST(Literal, WritesItsValues) {
   expect_kernel_matches("literal", "%y: f32[3] = literal() {values=[1.5, -2, 0]}", exact);
 }
 
+TEST(Transpose, MovesNarrowElementsAtRaggedSizes) {
+  for (const std::string type : {"u8", "bf16"}) {
+    for (const std::string shape :
+         {"[2,16,16]@[256,1,16]", "[2,19,115]@[2300,1,20]", "[1,1100,37]@[0,1,1100]"})
+      expect_kernel_matches("simd_transpose",
+                            "%x: " + type + shape + "\n%y: " + type +
+                                shape.substr(0, shape.find('@')) + " = eltwise(%x) {steps=[copy]}",
+                            {.each_within = 0});
+  }
+}
+
 }  // namespace
 }  // namespace tenon::test
