@@ -100,6 +100,25 @@ struct Deconvolution : Convolution {
   static constexpr std::string_view name = "deconvolution";
 };
 
+/// A depthwise Convolution of a 2-D image, with a 1x1 Convolution before it, after it, or both. The
+/// f32 images between them are never stored whole. After the image come the other inputs of each
+/// stage in turn, and each epilogue numbers its inputs as it would in a Convolution of its own.
+struct DepthwiseBlock {
+  Sliding window;
+  Dims counts;  ///< How many inputs each of the three stages adds; 0 leaves it out.
+  Program expand = {};
+  Program depthwise = {};
+  Program project = {};
+
+  static constexpr std::string_view name = "depthwise_block";
+  Fields fields() {
+    return window.with({{"counts", &counts},
+                        {"expand", &expand},
+                        {"depthwise", &depthwise},
+                        {"project", &project}});
+  }
+};
+
 /// The gradient of a Convolution's weights, from its image and the gradient of its result.
 struct WeightsGradient {
   Sliding window;
@@ -230,9 +249,10 @@ struct Slice {
   Fields fields() { return {{"axis", &axis}, {"start", &start}}; }
 };
 
-using Operation = std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Convolution,
-                               Deconvolution, WeightsGradient, Pool, Spread, Unpool, Resample,
-                               Moments, RandomMask, Concat, Literal, Pack, Permute, Reshape, Slice>;
+using Operation =
+    std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Convolution, Deconvolution,
+                 DepthwiseBlock, WeightsGradient, Pool, Spread, Unpool, Resample, Moments,
+                 RandomMask, Concat, Literal, Pack, Permute, Reshape, Slice>;
 
 /// A spec op goes by its kind, such as `MatMul`; an internal op by its own name, such as `matmul`.
 std::string_view name_of(const Operation& op);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "backend/block_stages.hpp"
+#include "backend/rewriter.hpp"
 #include "backend/text_form.hpp"
 #include "backend/views.hpp"
 #include "interface/schema.hpp"
@@ -72,6 +74,30 @@ class NodeVerifier {
     require(in(1).size() == in(0).size() && in(1).size() > 2, "weights of the image's rank");
     check_window(op.window, slice(in(1), 0, -2), out());
     check_groups(op.groups, in(1), out());
+  }
+
+  void operator()(const DepthwiseBlock& op) const {
+    require(op.counts.size() == 3 && std::ranges::min(op.counts) >= 0 && op.counts[1] > 0,
+            "counts for three stages, with a depthwise one");
+    check_arity(1 + op.counts[0] + op.counts[1] + op.counts[2], 1);
+    require(in(0).size() == 4 && out().size() == 4, "images of two axes");
+    std::vector<TensorType> inputs;
+    for (const ValueId id : node_.inputs) inputs.push_back(graph_.value(id));
+    TensorType image = inputs[0];
+    for (const BlockStage& stage : stages_of(op, inputs, graph_.output_of(node_))) {
+      Graph alone;
+      Rewriter rewriter(alone);
+      std::vector<ValueId> operands;
+      for (const TensorType& input : stage.inputs_from(inputs, image))
+        operands.push_back(
+            rewriter.add_input(operands.size(), input, dense_strides(input.shape), false));
+      image = stage.result;
+      NodeVerifier(alone, *alone.producer_of(rewriter.add(stage.op, operands, image)))(stage.op);
+      const Dims& weights = inputs[stage.offset + 1].shape;
+      require(stage.is_depthwise ? weights[2] == 1 : weights[0] == 1 && weights[1] == 1,
+              "depthwise weights between 1x1 ones");
+    }
+    require(image.shape == out(), "the last stage's shape");
   }
 
   void operator()(const Pool& op) const {

@@ -29,7 +29,10 @@ bool works_on_each_channel(const Node& node) {
 // How many of the first inputs are images, which must lie without gaps.
 size_t image_count(const Node& node) {
   if (is<ir::WeightsGradient, ir::Unpool>(node)) return 2;
-  return is<ir::Convolution, ir::Deconvolution>(node) || works_on_each_channel(node) ? 1 : 0;
+  return is<ir::Convolution, ir::Deconvolution, ir::DepthwiseBlock>(node) ||
+                 works_on_each_channel(node)
+             ? 1
+             : 0;
 }
 
 Dims planar_strides(const Dims& image) {
@@ -130,8 +133,8 @@ class LayoutAssigner {
     }
     for (size_t i = 0; i < image_count(node); ++i) make_dense(id, i);
     // An epilogue runs along rows, and would gather an operand that lies otherwise.
-    for (size_t i = ir::operand_count(node.op);
-         i < node.inputs.size() && ir::epilogue_of(node.op) != nullptr; ++i) {
+    const bool has_epilogue = ir::epilogue_of(node.op) != nullptr || is<ir::DepthwiseBlock>(node);
+    for (size_t i = ir::operand_count(node.op); i < node.inputs.size() && has_epilogue; ++i) {
       const Value& operand = graph_.input_of(node, i);
       if (operand.rank() > 0 && operand.shape.back() > 1 && operand.strides->back() > 1)
         make_dense(id, i);

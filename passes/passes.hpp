@@ -51,6 +51,7 @@ void fold_requantize(Compilation& compilation);
 void fuse_outputs(Compilation& compilation);
 void merge_siblings(Compilation& compilation);
 void keep_planes(Compilation& compilation);
+void fuse_depthwise(Compilation& compilation);
 void assign_layouts(Compilation& compilation);
 void select_kernels(Compilation& compilation);
 void hoist_constants(Compilation& compilation);

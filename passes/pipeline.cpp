@@ -24,6 +24,7 @@ constexpr std::array all_passes{
     Pass{"fuse_outputs", fuse_outputs, lowered, optional},
     Pass{"merge_siblings", merge_siblings, lowered, optional},
     Pass{"keep_planes", keep_planes, lowered, optional},
+    Pass{"fuse_depthwise", fuse_depthwise, lowered, optional},
     Pass{"assign_layouts", assign_layouts, laid_out, required},
     Pass{"select_kernels", select_kernels, laid_out, required},
     Pass{"hoist_constants", hoist_constants, laid_out, optional},

@@ -1,5 +1,6 @@
 #include "kernels/reference/evaluate.hpp"
 
+#include "backend/block_stages.hpp"
 #include "interface/text.hpp"
 #include "kernels/reference/loops.hpp"
 #include "kernels/reference/spec_ops.hpp"
@@ -98,6 +99,14 @@ struct Evaluator {
   }
   Results operator()(const ir::Deconvolution& op) const {
     return finish(deconvolve(less(op.zero_point), in[1], op.window, op.groups, space()), op.post);
+  }
+  Results operator()(const ir::DepthwiseBlock& op) const {
+    std::vector<ir::TensorType> types;
+    for (const Array& input : in) types.push_back({DataType::f32, input.shape});
+    Results image = only(in[0]);
+    for (const ir::BlockStage& stage : stages_of(op, types, out[0]))
+      image = evaluate(stage.op, stage.inputs_from(in, image[0]), {stage.result});
+    return image;
   }
   Results operator()(const ir::WeightsGradient& op) const {
     return only(weights_gradient(in[0], in[1], op.window, shape()));

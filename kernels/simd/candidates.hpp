@@ -11,6 +11,8 @@ Offer compressed_rows(const Problem& problem);
 Offer compressed_matmul(const Problem& problem);
 Offer convolution(const Problem& problem);
 Offer transpose(const Problem& problem);
+Offer depthwise(const Problem& problem);
+Offer depthwise_block(const Problem& problem);
 Offer pool(const Problem& problem);
 Offer separable(const Problem& problem);
 Offer unpool(const Problem& problem);
