@@ -142,6 +142,9 @@ Offer depthwise(const Problem& problem) {
   const int64_t groups = problem.as<ir::Convolution>().groups;
   if (problem.inputs[0].shape.back() != groups || problem.outputs[0].shape.back() != groups)
     return refuse("its groups are not single channels");
+  if (const Dims& gaps = problem.as<ir::Convolution>().window.dilations;
+      gaps.size() > 1 && gaps.back() > 1)
+    return refuse("oneDNN is faster on dilated rows");
   if (std::string why = refusal(problem); !why.empty()) return refuse(std::move(why));
   return offer<BlockKernel>(problem, Parts{{}, {problem, 0}, {}});
 }

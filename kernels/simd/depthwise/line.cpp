@@ -35,11 +35,13 @@ class Pixels {
 
   // One bit for each column, from `x` on, that is not padding.
   static HWY_INLINE uint32_t columns_inside(const WindowAxis& width, int64_t x) {
-    if (x >= 0 && x + ((columns - 1) * column_distance(width)) < width.input) return ~0U;
-    uint32_t inside = 0;
-    for (int column = 0; column < columns; ++column, x += column_distance(width))
-      inside |= x >= 0 && x < width.input ? 1U << column : 0;
-    return inside;
+    const int64_t distance = column_distance(width);
+    if (x >= 0 && x + ((columns - 1) * distance) < width.input) return ~0U;
+    const auto left_of = [&](int64_t edge) {
+      const int64_t count = distance == 1 ? edge - x : (edge - x + distance - 1) / distance;
+      return (1U << std::clamp<int64_t>(count, 0, columns)) - 1;
+    };
+    return left_of(width.input) & ~left_of(0);
   }
 
   template <int vectors, bool partial>
@@ -102,9 +104,10 @@ template <int taps, int stride>
 void convolve_line(const DepthwiseLine& line) {
   const int64_t end = line.width.output;
   int64_t x = 0;
-  for (; x + 7 <= end; x += 7) Pixels<taps, stride, 7>::run(line, x);
-  for (; x + 3 <= end; x += 3) Pixels<taps, stride, 3>::run(line, x);
-  for (; x < end; ++x) Pixels<1, 1, 1>::run(line, x);
+  unrolled<4>([&](auto size) TENON_VECTOR_LAMBDA {
+    constexpr int pixels = std::array{7, 4, 2, 1}[size];
+    for (; x + pixels <= end; x += pixels) Pixels<taps, stride, pixels>::run(line, x);
+  });
 }
 
 }  // namespace
