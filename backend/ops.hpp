@@ -67,6 +67,19 @@ struct CompressedMatmul {
   Fields fields() { return {{"post", &post}}; }
 };
 
+/// `softmax(scores(queries keys)) values`, where the head of `scores` is the first product. Keys
+/// and values are each followed by scales and zeros, as in a CompressedMatmul; floats have 1 and 0.
+struct Attention {
+  Program scores;
+  bool zero_if_masked = false;  ///< Whether a row of all -inf gives 0, and not NaN.
+
+  static constexpr std::string_view name = "attention";
+  static constexpr size_t keys = 1;
+  static constexpr size_t values = 4;
+  static constexpr size_t operands = 7;
+  Fields fields() { return {{"scores", &scores}, {"zero_if_masked", &zero_if_masked}}; }
+};
+
 /// How a window moves over an image. The output's shape says how many places it takes.
 struct Sliding {
   Dims strides;
@@ -250,9 +263,9 @@ struct Slice {
 };
 
 using Operation =
-    std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Convolution, Deconvolution,
-                 DepthwiseBlock, WeightsGradient, Pool, Spread, Unpool, Resample, Moments,
-                 RandomMask, Concat, Literal, Pack, Permute, Reshape, Slice>;
+    std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Attention, Convolution,
+                 Deconvolution, DepthwiseBlock, WeightsGradient, Pool, Spread, Unpool, Resample,
+                 Moments, RandomMask, Concat, Literal, Pack, Permute, Reshape, Slice>;
 
 /// A spec op goes by its kind, such as `MatMul`; an internal op by its own name, such as `matmul`.
 std::string_view name_of(const Operation& op);

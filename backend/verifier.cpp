@@ -60,13 +60,21 @@ class NodeVerifier {
     check_codes(1);
   }
 
+  void operator()(const Attention& op) const {
+    require(node_.inputs.size() >= Attention::operands && node_.outputs.size() == 1,
+            "7 operands and one output");
+    const Dims scores = product_shape(in(0), in(Attention::keys));
+    require(out() == product_shape(scores, in(Attention::values)) &&
+                slice(out(), 0, -1) == slice(scores, 0, -1),
+            "a result with the rows of the scores");
+    check_codes(Attention::keys);
+    check_codes(Attention::values);
+    check_post(op.scores, scores);
+  }
+
   void operator()(const Matmul& op) const {
     check_epilogue(op.post);
-    require(in(0).size() >= 2 && in(1).size() >= 2 && in(0).back() == in(1).end()[-2],
-            "[..., M, K] and [..., K, N]");
-    const std::optional<Dims> batch = broadcast(slice(in(0), 0, -2), slice(in(1), 0, -2));
-    require(batch && out() == joined(*batch, {in(0).end()[-2], in(1).back()}),
-            "a result [..., M, N]");
+    require(out() == product_shape(in(0), in(1)), "a result [..., M, N]");
   }
 
   void operator()(const Convolution& op) const {
@@ -199,6 +207,14 @@ class NodeVerifier {
             cat(inputs, " inputs and ", outputs, " outputs"));
   }
 
+  static Dims product_shape(const Dims& a, const Dims& b) {
+    require(a.size() >= 2 && b.size() >= 2 && a.back() == b.end()[-2],
+            "[..., M, K] and [..., K, N]");
+    const std::optional<Dims> batch = broadcast(slice(a, 0, -2), slice(b, 0, -2));
+    require(batch.has_value(), "batch axes that broadcast");
+    return joined(*batch, {a.end()[-2], b.back()});
+  }
+
   void check_codes(size_t codes) const {
     const auto divides = [](int64_t groups, int64_t extent) {
       return groups == extent || (groups > 0 && extent % groups == 0);
@@ -239,13 +255,18 @@ class NodeVerifier {
     const size_t operands = operand_count(node_.op);
     require(node_.inputs.size() >= operands && node_.outputs.size() == 1,
             cat(operands, " operands and one output"));
-    check_program(post, operands, rank_of(out()));
+    check_post(post, out());
+  }
+
+  void check_post(const Program& post, const Dims& shape) const {
+    const size_t operands = operand_count(node_.op);
+    check_program(post, operands, rank_of(shape));
     require(
         post.is_pointwise() &&
             (post.empty() || post.results == std::vector{static_cast<int>(post.steps.size()) - 1}),
         "an epilogue of pointwise steps, whose last is the result");
     for (size_t i = operands; i < node_.inputs.size(); ++i)
-      require(broadcasts_to(in(i), out()), "the epilogue's inputs to broadcast to the result");
+      require(broadcasts_to(in(i), shape), "the epilogue's inputs to broadcast to the result");
   }
 
   void check_program(const Program& program, size_t first_input, int64_t rank) const {

@@ -22,6 +22,7 @@ constexpr Candidate table[]{
     {"dnnl_matmul", ir::Matmul::name, onednn::matmul},
     {"simd_compressed_rows", ir::CompressedMatmul::name, simd::compressed_rows},
     {"simd_compressed_matmul", ir::CompressedMatmul::name, simd::compressed_matmul},
+    {"simd_attention", ir::Attention::name, simd::attention},
     {"simd_pool", ir::Pool::name, simd::pool},
     {"simd_planar_pool", ir::Pool::name, simd::separable},
     {"simd_spread", ir::Spread::name, simd::separable},

@@ -146,7 +146,8 @@ class LayoutAssigner {
   Dims choose_strides(const Node& node, ValueId output) const {
     const Dims& shape = graph_.value(output).shape;
     const std::optional<Dims>& wanted = wishes_[output];
-    if (is<ir::Matmul>(node) && wanted && wanted->back() == 1) return *wanted;
+    if (is<ir::Matmul, ir::CompressedMatmul, ir::Attention>(node) && wanted && wanted->back() == 1)
+      return *wanted;
     if (is<ir::WeightsGradient>(node) && wanted) return *wanted;
     if (!is<ir::Eltwise, ir::Concat>(node)) return dense_strides(shape);
     if (wanted) return *wanted;

@@ -47,6 +47,7 @@ void fold_quantization(Compilation& compilation);
 void expand_dequantize(Compilation& compilation);
 void widen_types(Compilation& compilation);
 void fuse(Compilation& compilation);
+void fuse_attention(Compilation& compilation);
 void fold_requantize(Compilation& compilation);
 void fuse_outputs(Compilation& compilation);
 void merge_siblings(Compilation& compilation);
@@ -60,5 +61,6 @@ void plan_memory(Compilation& compilation);
 std::span<const patterns::Rule> canonical_rules();
 std::span<const patterns::Rule> quantization_rules();
 std::span<const patterns::Rule> fusion_rules();
+std::span<const patterns::Rule> attention_rules();
 
 }  // namespace tenon::passes

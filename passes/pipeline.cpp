@@ -20,6 +20,7 @@ constexpr std::array all_passes{
     Pass{"expand_dequantize", expand_dequantize, lowered, required},
     Pass{"widen_types", widen_types, lowered, optional},
     Pass{"fuse", fuse, lowered, optional, fusion_rules},
+    Pass{"fuse_attention", fuse_attention, lowered, optional, attention_rules},
     Pass{"fold_requantize", fold_requantize, lowered, optional},
     Pass{"fuse_outputs", fuse_outputs, lowered, optional},
     Pass{"merge_siblings", merge_siblings, lowered, optional},

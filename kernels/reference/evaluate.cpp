@@ -88,6 +88,17 @@ struct Evaluator {
   Results operator()(const ir::Matmul& op) const {
     return finish(matmul(less(op.zero_point), in[1]), op.post);
   }
+  Results operator()(const ir::Attention& op) const {
+    const auto side = [&](size_t codes) {
+      return dequantize(in[codes], in[codes + 1], in[codes + 2]);
+    };
+    Array scores = matmul(in[0], side(ir::Attention::keys));
+    if (!op.scores.empty())
+      scores = expand(run_program(op.scores, in, scores, scores.shape, 0)[0], scores.shape);
+    const ir::Fn softmax = op.zero_if_masked ? ir::Fn::softmax_or_zero : ir::Fn::softmax;
+    return only(matmul(along(softmax, round_to(DataType::f32, scores), {scores.rank() - 1}),
+                       side(ir::Attention::values)));
+  }
   Results operator()(const ir::Dequantize& /*op*/) const {
     return only(dequantize(in[0], in[1], in[2]));
   }

@@ -13,6 +13,7 @@ Offer convolution(const Problem& problem);
 Offer transpose(const Problem& problem);
 Offer depthwise(const Problem& problem);
 Offer depthwise_block(const Problem& problem);
+Offer attention(const Problem& problem);
 Offer pool(const Problem& problem);
 Offer separable(const Problem& problem);
 Offer unpool(const Problem& problem);

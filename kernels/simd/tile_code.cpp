@@ -39,7 +39,8 @@ class Translator {
     std::vector<int> results;
     for (const int result : program.results) results.push_back(steps_[result]);
     if (program.empty()) results.push_back(head_);
-    for (size_t i = 0; i < results.size(); ++i) store(results, i);
+    if (!has_outputs()) replace_head(results[0]);
+    for (size_t i = 0; i < results.size() && has_outputs(); ++i) store(results, i);
     assign_places();
   }
 
@@ -212,7 +213,7 @@ class Translator {
 
   bool rounds_as_stored(const ir::Program& program, size_t index) const {
     const Fn fn = program.steps[index].fn;
-    const DataType stored = nest_.streams[0].type;
+    const DataType stored = has_outputs() ? nest_.streams[0].type : DataType::f32;
     return program.results == std::vector{static_cast<int>(index)} &&
            ((fn == Fn::to_bf16 && stored == DataType::bf16) ||
             (fn == Fn::to_f16 && stored == DataType::f16));
@@ -234,6 +235,19 @@ class Translator {
     emit({.transfer = store_function(isa_, stream.type), .stream = index}, {results[output]},
          extent);
     pending_.back().instruction.columns = extent.by_column ? 0 : 1;
+  }
+
+  bool has_outputs() const {
+    return !nest_.streams.empty() && nest_.streams[0].role == Stream::Role::output;
+  }
+
+  void replace_head(int result) {
+    Value& value = values_[result];
+    if (!value.place && value.by_row && value.by_column && last_function() == result)
+      value.place = values_[head_].place;
+    else if (result != head_)
+      emit({.function = pointwise_function(isa_, Fn::copy), .pointwise = Fn::copy}, {head_, result},
+           values_[head_]);
   }
 
   int last_function() const {

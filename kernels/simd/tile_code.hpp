@@ -51,6 +51,7 @@ struct TileCode {
   };
 
   /// Tiles are at most `tile` large. An epilogue's head has rows `head_stride` apart.
+  /// If the nest has no output, the result takes the head's place.
   TileCode(const ir::Program& program, const Nest& nest, Extent tile, Isa isa,
            int64_t head_stride = 0);
 

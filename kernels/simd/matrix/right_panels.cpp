@@ -154,7 +154,51 @@ class PackedPanels final : public RightPanels {
   Packing packing_;
 };
 
+class StreamedPanels final : public RightPanels {
+ public:
+  StreamedPanels(const Layout& matrices, const Gemm& gemm, const Target& target)
+      : layout_({matrices}, gemm),
+        strides_(matrices.strides),
+        pack_(panel_packer(target.isa)),
+        // Rows of f32 are words already, if whole vectors can be read from them.
+        in_place_(layout_.element_bytes == word_bytes && strides_.back() == 1 &&
+                  layout_.columns == layout_.padded_columns) {}
+
+  std::vector<Packing> packings() const override { return {}; }
+  bool copies() const override { return !in_place_; }
+  std::span<const std::byte> source(const Arguments& /*arguments*/, int64_t /*matrix*/,
+                                    int64_t /*panel*/, Range /*words*/) const override {
+    return {};
+  }
+
+  Panel fetch(const Arguments& arguments, int64_t matrix, int64_t panel, Range words,
+              std::byte* buffer) const override {
+    const int64_t per_word = word_bytes / layout_.element_bytes;
+    const int64_t column = panel * layout_.panel_width;
+    const int64_t offset = offset_of(matrix, layout_.batch, strides_) +
+                           (words.begin * per_word * strides_.end()[-2]) +
+                           (column * strides_.back());
+    const MatrixView from{arguments.input<std::byte>(1) + (offset * layout_.element_bytes),
+                          layout_.element_bytes, strides_.end()[-2], strides_.back()};
+    if (in_place_) return {{from.data, from.depth_stride * word_bytes}};
+    pack_(from, std::min(words.end * per_word, layout_.depth) - (words.begin * per_word),
+          std::min(layout_.panel_width, layout_.columns - column), buffer, layout_.width_of(panel));
+    return {{buffer, layout_.width_of(panel) * word_bytes}};
+  }
+
+ private:
+  PanelLayout layout_;
+  Dims strides_;
+  PanelPacker pack_;
+  bool in_place_;
+};
+
 }  // namespace
+
+std::unique_ptr<RightPanels> streamed_panels(const Layout& matrices, const Gemm& gemm,
+                                             const Target& target) {
+  return std::make_unique<StreamedPanels>(matrices, gemm, target);
+}
 
 std::unique_ptr<RightPanels> packed_panels(const Weights& weights, const Gemm& gemm,
                                            const Target& target) {

@@ -40,5 +40,8 @@ struct Weights {
 
 std::unique_ptr<RightPanels> packed_panels(const Weights& weights, const Gemm& gemm,
                                            const Target& target);
+/// Panels of input 1, which is [matrices..., depth, columns], packed as they are fetched.
+std::unique_ptr<RightPanels> streamed_panels(const Layout& matrices, const Gemm& gemm,
+                                             const Target& target);
 
 }  // namespace tenon::kernels::simd
