@@ -19,14 +19,15 @@ struct Heads {
   int width = depth;
 };
 
-// Inputs 0 to 4 are the queries, keys, values, 1 and 0. Those of `extras` follow, as $7 and on.
+// The inputs of `extras` are $7 and on.
 std::string attention(const Heads& h, std::string_view fields,
                       const std::vector<std::string>& extras = {}) {
   std::string text =
       cat("%q: ", h.type, Dims{2, h.group, h.queries, h.depth}, "\n%k: ", h.type,
           Dims{2, 1, h.depth, h.keys}, "@", Dims{h.depth, 0, 1, int64_t{2} * h.depth},
-          "\n%v: ", h.type, Dims{2, 1, h.keys, h.width}, "\n%one: f32[]\n%zero: f32[]\n");
-  std::string operands = "%q, %k, %one, %zero, %v, %one, %zero";
+          "\n%ks: f32[]\n%kz: f32[]\n%v: ", h.type, Dims{2, 1, h.keys, h.width},
+          "\n%vs: f32[]\n%vz: f32[]\n");
+  std::string operands = "%q, %k, %ks, %kz, %v, %vs, %vz";
   for (size_t i = 0; i < extras.size(); ++i) {
     text += cat("%e", i, ": ", extras[i], "\n");
     operands += cat(", %e", i);
@@ -39,7 +40,7 @@ std::string attention(const Heads& h, std::string_view fields,
 void expect_matches(const Heads& heads, std::string_view fields,
                     const std::vector<std::string>& extras = {},
                     std::map<size_t, Numbers> inputs = {}) {
-  inputs.insert({{3, {1}}, {4, {0}}});
+  inputs.insert({{2, {1}}, {3, {0}}, {5, {1}}, {6, {0}}});
   expect_kernel_matches(
       "simd_attention", attention(heads, fields, extras),
       {.inputs = inputs, .least_isa = heads.type == "f32" ? Isa::baseline : Isa::avx512_bf16});
@@ -52,7 +53,7 @@ TEST(Attention, ScalesAndAddsAMaskAtRaggedSizes) {
       expect_matches(
           heads, "scores=[div(_, $7), add(_, $8)]",
           {"f32[1]", cat("f32", Dims{heads.queries, heads.keys}, "@", Dims{heads.keys + 1, 1})},
-          {{5, {3}}});
+          {{7, {3}}});
   }
 }
 
@@ -61,10 +62,10 @@ TEST(Attention, SkipsKeysOnlyBehindAFillOfMinusInfinity) {
     for (const double fill : {-infinity, 0.5}) {
       expect_matches({type, 2, 290, 290, 8},
                      "scores=[mul(_, 0.5), greater_equal(@-2, @-1), select(_, #0, $7)]", {"f32[1]"},
-                     {{5, {fill}}});
+                     {{7, {fill}}});
       expect_matches({type, 1, 3, 600, 8},
                      "scores=[tanh, mul(_, 3), greater_equal($7, @-1), select(_, #1, $8)]",
-                     {"s32[3,1]", "f32[]"}, {{5, {0, 256, 700}}, {6, {fill}}});
+                     {"s32[3,1]", "f32[]"}, {{7, {0, 256, 700}}, {8, {fill}}});
     }
   }
 }
@@ -80,7 +81,7 @@ TEST(Attention, KeepsWhollyMaskedRowsApart) {
       Numbers rows(600, mask);
       rows.resize(1200, 0);
       expect_matches({"f32", 1, 2, 600, 16}, cat("scores=[add(_, $7)], zero_if_masked=", mode),
-                     {"f32[2,600]"}, {{5, rows}});
+                     {"f32[2,600]"}, {{7, rows}});
     }
   }
 }

@@ -44,8 +44,15 @@ struct Side {
     strides = broadcast_strides(batch, dense_strides(batch), problem.outputs[0].rank() - 2);
   }
 
-  Arguments view(const Arguments& arguments) const {
-    return {arguments.inputs.subspan(first), {}, nullptr, 1};
+  Words fetch(const Arguments& arguments, int64_t matrix, int64_t panel, Range words,
+              std::byte* buffer) const {
+    return panels
+        ->fetch({arguments.inputs.subspan(first), {}, nullptr, 1}, matrix, panel, words, buffer)
+        .words;
+  }
+  std::span<const std::byte> source(const Arguments& arguments, int64_t matrix, int64_t panel,
+                                    Range words) const {
+    return panels->source({arguments.inputs.subspan(first), {}, nullptr, 1}, matrix, panel, words);
   }
 
   size_t first;
@@ -100,10 +107,12 @@ class AttentionKernel final : public Kernel {
     parallel_for(arguments.threads, threads, [&](int64_t worker, int /*thread*/) {
       for (int64_t task = --left; task >= 0; task = --left) {
         const Result result = result_at(arguments, splits_ > 1 ? task : worker);
-        attend({arguments, plan, arguments.scratchpad + (worker * thread_bytes_),
-                rows_of(task / splits_), result},
+        const Range rows = rows_of(task / splits_);
+        attend({arguments, plan, arguments.scratchpad + (worker * thread_bytes_), rows, result,
+                offset_of(rows.begin / rows_, batch_, keys_.strides),
+                offset_of(rows.begin / rows_, batch_, values_.strides)},
                task % splits_);
-        if (splits_ == 1) write(arguments, rows_of(task), result);
+        if (splits_ == 1) write(arguments, rows, result);
       }
     });
     for (int64_t block = 0; block < blocks() && splits_ > 1; ++block)
@@ -122,6 +131,8 @@ class AttentionKernel final : public Kernel {
     std::byte* workspace;
     Range rows;
     Result result;
+    int64_t key_matrix;
+    int64_t value_matrix;
 
     template <class T>
     T* at(size_t offset) const {
@@ -153,7 +164,7 @@ class AttentionKernel final : public Kernel {
   }
 
   int64_t blocks() const { return element_count(batch_) * ceil_div(rows_, block_rows_); }
-  int64_t value_panels() const { return ceil_div(width_, gemm_.panel_width); }
+  int64_t value_panels() const { return ceil_div(output_.shape.back(), gemm_.panel_width); }
   int64_t value_panel_bytes() const {
     return words_in(queries_.type, tile_keys_) * gemm_.panel_width * word_bytes;
   }
@@ -190,31 +201,24 @@ class AttentionKernel final : public Kernel {
     const int64_t tiles = ceil_div(visible, tile_keys_);
     for (int64_t tile = tiles * split / splits_; tile < tiles * (split + 1) / splits_; ++tile) {
       const Range keys{tile * tile_keys_, std::min((tile + 1) * tile_keys_, visible)};
-      fetch_panels(task, keys);
-      for (int64_t row = 0; row < task.rows.size(); row += tile_rows)
-        attend_tile(task, {row, std::min(row + tile_rows, task.rows.size())}, keys);
+
+      for (int64_t row = 0; row < task.rows.size(); row += tile_rows) {
+        const Range rows{row, std::min(row + tile_rows, task.rows.size())};
+        if (keys.end == visible) prefetch_output(task, rows);
+        attend_tile(task, rows, keys);
+      }
     }
   }
 
-  // The panels of the keys, then those of the values.
-  void fetch_panels(const Task& task, Range keys) const {
-    const int64_t matrix = task.rows.begin / rows_;
-    auto* panel = task.at<Words>(at_.panels);
-    for (int64_t key = keys.begin; key < keys.end; key += gemm_.panel_width) {
-      *panel++ = keys_.panels
-                     ->fetch(keys_.view(task.arguments), offset_of(matrix, batch_, keys_.strides),
-                             key / gemm_.panel_width, {0, depth_},
-                             task.workspace + at_.keys + ((key - keys.begin) * depth_ * word_bytes))
-                     .words;
+  void prefetch_output(const Task& task, Range rows) const {
+    const int64_t element_bytes = bits_of(output_.type) / 8;
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      const std::byte* start =
+          task.arguments.output<std::byte>() +
+          (offset_of(task.rows.begin + row, row_shape_, output_.strides) * element_bytes);
+      for (int64_t byte = 0; byte < width_ * element_bytes; byte += alignment)
+        __builtin_prefetch(start + byte, 1, 2);
     }
-    panel = task.at<Words>(at_.panels) + (tile_keys_ / gemm_.panel_width);
-    const Range words{words_in(queries_.type, keys.begin), words_in(queries_.type, keys.end)};
-    for (int64_t i = 0; i * gemm_.panel_width < output_.shape.back(); ++i)
-      panel[i] =
-          values_.panels
-              ->fetch(values_.view(task.arguments), offset_of(matrix, batch_, values_.strides), i,
-                      words, task.workspace + at_.values + (i * value_panel_bytes()))
-              .words;
   }
 
   void attend_tile(const Task& task, Range rows, Range keys) const {
@@ -226,36 +230,80 @@ class AttentionKernel final : public Kernel {
                   std::clamp<int64_t>(whole.visible - keys.begin, 0, keys.size())};
       columns = std::max(columns, views[i].visible);
     }
-    if (columns == 0) return;
-
     const Tile scores{task.at<float>(at_.scores), tile_keys_};
-    const Tile sums{task.result.sums.row(rows.begin), width_};
-    const Words* panels = task.at<Words>(at_.panels);
-    const Words queries{task.workspace + at_.queries + (rows.begin * depth_ * word_bytes),
-                        depth_ * word_bytes};
-    for (int64_t column = 0; column < columns; column += gemm_.panel_width)
-      gemm_.multiply({queries,
-                      panels[column / gemm_.panel_width],
-                      depth_,
-                      {rows.size(), std::min(gemm_.panel_width, columns - column)},
-                      {scores.data + column, tile_keys_}});
-    if (task.plan.runner != nullptr)
+    multiply_keys(task, rows, keys, columns, scores);
+    if (columns > 0 && task.plan.runner != nullptr)
       task.plan.runner->run(task.arguments, task.rows.begin + rows.begin, keys.begin,
                             {rows.size(), columns}, task.workspace, scores.data);
-    softmax_({scores, columns, task.plan.scale, std::span(views).first(rows.size()),
-              task.result.states + rows.begin, sums});
+    const Tile sums{task.result.sums.row(rows.begin), width_};
+    if (columns > 0)
+      softmax_({scores, columns, task.plan.scale, std::span(views).first(rows.size()),
+                task.result.states + rows.begin, sums});
+    multiply_values(task, rows, keys, columns, sums);
+  }
 
-    const Words weights{task.workspace + at_.scores, tile_keys_ * word_bytes};
-    panels += tile_keys_ / gemm_.panel_width;
-    for (int64_t column = 0; column < output_.shape.back(); column += gemm_.panel_width) {
-      const Tile part{sums.data + column, width_};
-      gemm_.multiply({weights,
-                      *panels++,
-                      words_in(queries_.type, columns),
-                      {rows.size(), std::min(gemm_.panel_width, output_.shape.back() - column)},
-                      part,
-                      {.addend = part}});
+  // The first rows of a block fetch the panels, for the later rows too. Meanwhile the work on the
+  // keys prefetches the values, and the work on the values prefetches the next keys.
+
+  void multiply_keys(const Task& task, Range rows, Range keys, int64_t columns,
+                     const Tile& scores) const {
+    const int64_t width = gemm_.panel_width;
+    const Words queries{task.workspace + at_.queries + (rows.begin * depth_ * word_bytes),
+                        depth_ * word_bytes};
+    const auto values = values_.source(task.arguments, task.value_matrix, 0, words_of(keys));
+    const int64_t count = ceil_div(keys.size(), width);
+    auto* panels = task.at<Words>(at_.panels);
+    for (int64_t i = 0; i < count; ++i) {
+      if (rows.begin == 0)
+        panels[i] =
+            keys_.fetch(task.arguments, task.key_matrix, (keys.begin / width) + i, {0, depth_},
+                        task.workspace + at_.keys + (i * width * depth_ * word_bytes));
+      if (i * width >= columns) continue;
+      gemm_.multiply({.left = queries,
+                      .right = panels[i],
+                      .depth = depth_,
+                      .extent = {rows.size(), std::min(width, columns - (i * width))},
+                      .result = {scores.data + (i * width), tile_keys_},
+                      .next = part_of(values, i, rows.begin == 0 ? count : 0)});
     }
+  }
+
+  void multiply_values(const Task& task, Range rows, Range keys, int64_t columns,
+                       const Tile& sums) const {
+    const int64_t width = gemm_.panel_width;
+    const Words weights{task.workspace + at_.scores, tile_keys_ * word_bytes};
+    std::span<const std::byte> next_keys;
+    if (keys.begin + (2 * tile_keys_) <= key_count_) {
+      next_keys = keys_.source(task.arguments, task.key_matrix, (keys.begin + tile_keys_) / width,
+                               {0, depth_});
+      next_keys = {next_keys.data(), next_keys.size() * (tile_keys_ / width)};
+    }
+    auto* panels = task.at<Words>(at_.panels) + (tile_keys_ / width);
+    for (int64_t i = 0; i < value_panels(); ++i) {
+      if (rows.begin == 0)
+        panels[i] = values_.fetch(task.arguments, task.value_matrix, i, words_of(keys),
+                                  task.workspace + at_.values + (i * value_panel_bytes()));
+      if (columns == 0) continue;
+      const Tile part{sums.data + (i * width), width_};
+      gemm_.multiply(
+          {.left = weights,
+           .right = panels[i],
+           .depth = words_in(queries_.type, columns),
+           .extent = {rows.size(), std::min(width, output_.shape.back() - (i * width))},
+           .result = part,
+           .affine = {.addend = part},
+           .next = part_of(next_keys, i, rows.end == task.rows.size() ? value_panels() : 0)});
+    }
+  }
+
+  Range words_of(Range keys) const {
+    return {words_in(queries_.type, keys.begin), words_in(queries_.type, keys.end)};
+  }
+
+  static std::span<const std::byte> part_of(std::span<const std::byte> memory, int64_t index,
+                                            int64_t parts) {
+    return parts == 0 ? memory.first(0)
+                      : memory.subspan(memory.size() / parts * index, memory.size() / parts);
   }
 
   Result merge_splits(const Arguments& arguments, int64_t block) const {

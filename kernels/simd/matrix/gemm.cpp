@@ -59,6 +59,9 @@ HWY_INLINE void prefetch_block(const Tile& tile) {
   });
 }
 
+// With few rows, memory sets the pace, and a step has to fetch as much as it reads.
+constexpr int prefetches_for(int64_t rows) { return rows <= 4 ? 4 : 1; }
+
 template <class Arithmetic, int rows, int vectors>
 void multiply_rows(const PanelProduct& product, int64_t first_row, const std::byte* ahead,
                    int64_t ahead_step) {
@@ -92,7 +95,8 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
     std::array<Sum, vectors> panel;
     unrolled<vectors>([&](auto vector)
                           TENON_VECTOR_LAMBDA { panel[vector] = load(right, vector); });
-    __builtin_prefetch(ahead, 0, 2);
+    unrolled<prefetches_for(rows)>(
+        [&](auto line) TENON_VECTOR_LAMBDA { __builtin_prefetch(ahead + (line * 64), 0, 2); });
     unrolled<rows>([&](auto row) TENON_VECTOR_LAMBDA {
       Lane bits = 0;
       hwy::CopyBytes<word_bytes>(left + (row * left_stride), &bits);
@@ -132,7 +136,8 @@ void multiply(const PanelProduct& product) {
   const int64_t ahead_step =
       product.next.empty()
           ? 0
-          : std::min<int64_t>(((std::ssize(product.next) - 1) / (calls * product.depth)) + 1, 64);
+          : std::min<int64_t>(((std::ssize(product.next) - 1) / (calls * product.depth)) + 1,
+                              64 * prefetches_for(rows));
   for (int64_t done = 0; done < rows; ahead += ahead_step * product.depth) {
     // The last two blocks share their rows, as one or two rows alone cannot hide the latency.
     const int64_t left = rows - done;

@@ -166,27 +166,44 @@ class StreamedPanels final : public RightPanels {
 
   std::vector<Packing> packings() const override { return {}; }
   bool copies() const override { return !in_place_; }
-  std::span<const std::byte> source(const Arguments& /*arguments*/, int64_t /*matrix*/,
-                                    int64_t /*panel*/, Range /*words*/) const override {
-    return {};
-  }
 
   Panel fetch(const Arguments& arguments, int64_t matrix, int64_t panel, Range words,
               std::byte* buffer) const override {
+    const auto [from, depth, columns] = part_of(arguments, matrix, panel, words);
+    if (in_place_) return {{from.data, from.depth_stride * word_bytes}};
+    pack_(from, depth, columns, buffer, layout_.width_of(panel));
+    return {{buffer, layout_.width_of(panel) * word_bytes}};
+  }
+
+  // Nothing, if the elements lie too far apart to fetch all that is between them.
+  std::span<const std::byte> source(const Arguments& arguments, int64_t matrix, int64_t panel,
+                                    Range words) const override {
+    const auto [from, depth, columns] = part_of(arguments, matrix, panel, words);
+    const int64_t span =
+        ((depth - 1) * from.depth_stride) + ((columns - 1) * from.column_stride) + 1;
+    return {from.data,
+            static_cast<size_t>(span <= 4 * depth * columns ? span * from.element_bytes : 0)};
+  }
+
+ private:
+  struct Part {
+    MatrixView from;
+    int64_t depth;
+    int64_t columns;
+  };
+
+  Part part_of(const Arguments& arguments, int64_t matrix, int64_t panel, Range words) const {
     const int64_t per_word = word_bytes / layout_.element_bytes;
     const int64_t column = panel * layout_.panel_width;
     const int64_t offset = offset_of(matrix, layout_.batch, strides_) +
                            (words.begin * per_word * strides_.end()[-2]) +
                            (column * strides_.back());
-    const MatrixView from{arguments.input<std::byte>(1) + (offset * layout_.element_bytes),
-                          layout_.element_bytes, strides_.end()[-2], strides_.back()};
-    if (in_place_) return {{from.data, from.depth_stride * word_bytes}};
-    pack_(from, std::min(words.end * per_word, layout_.depth) - (words.begin * per_word),
-          std::min(layout_.panel_width, layout_.columns - column), buffer, layout_.width_of(panel));
-    return {{buffer, layout_.width_of(panel) * word_bytes}};
+    return {{arguments.input<std::byte>(1) + (offset * layout_.element_bytes),
+             layout_.element_bytes, strides_.end()[-2], strides_.back()},
+            std::min(words.end * per_word, layout_.depth) - (words.begin * per_word),
+            std::min(layout_.panel_width, layout_.columns - column)};
   }
 
- private:
   PanelLayout layout_;
   Dims strides_;
   PanelPacker pack_;
