@@ -36,8 +36,8 @@ struct Pass {
 
 /// Every pass, in order.
 std::span<const Pass> pipeline();
-/// Runs the pipeline, and verifies the graph after each pass.
-void compile(Compilation& compilation);
+/// Runs the passes that are enabled, and verifies the graph after each.
+void compile(Compilation& compilation, std::span<const Pass> passes = pipeline());
 
 // Each pass is right on any valid graph. Its source file says what it does.
 void lower(Compilation& compilation);

@@ -42,8 +42,8 @@ Compilation::Compilation(ir::Graph graph, Options options, FpMath fpmath)
 
 std::span<const Pass> pipeline() { return all_passes; }
 
-void compile(Compilation& compilation) {
-  for (const Pass& pass : pipeline()) {
+void compile(Compilation& compilation, std::span<const Pass> passes) {
+  for (const Pass& pass : passes) {
     if (pass.optional && !compilation.options.enabled(pass.name)) continue;
     pass.run(compilation);
     try {
