@@ -21,6 +21,8 @@ class Parser {
     app_.footer("Exits with 1 if results differ, and with 2 on bad input.");
     add_run();
     add_bench();
+    add_opt();
+    add_draw();
     add(ops_, "ops", "List the ops, as Markdown", "> docs/ops.md");
   }
 
@@ -75,10 +77,32 @@ class Parser {
     app.add_flag("--json", bench_.json, "Print JSON");
   }
 
+  void add_opt() {
+    CLI::App& app = add(opt_, "opt", "Run passes on a graph, and print it as text IR",
+                        "model.json --passes lower,canonicalize,fuse");
+    app.add_option("file", opt_.file, "Text IR, a graph in JSON, or a built-in workload");
+    app.add_option("--passes", opt_.passes, "The passes to run, in order, with commas between")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    app.add_flag("--list", opt_.list, "Name the passes and their rules");
+  }
+
+  void add_draw() {
+    CLI::App& app = add(draw_, "draw", "Draw a graph's partitions, or its state after a pass",
+                        "resnet50_f32 --policy fusion -o resnet.svg");
+    app.add_option("graph", draw_.graph, graph_help)->required();
+    app.add_option("-o,--output", draw_.output, "A .dot file, or with Graphviz a .svg file")
+        ->required();
+    add_policy(app, draw_.policy);
+    app.add_option("--after", draw_.after, "Draw the lowered graph as this pass leaves it");
+  }
+
   CLI::App app_{"Runs, checks and times graphs on Tenon.", "tenon"};
   std::function<int()> chosen_;
   RunCommand run_;
   BenchCommand bench_;
+  OptCommand opt_;
+  DrawCommand draw_;
   OpsCommand ops_;
 };
 

@@ -8,8 +8,10 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include "backend/text_form.hpp"
 #include "interface/files.hpp"
 #include "interface/text.hpp"
+#include "passes/passes.hpp"
 #include "tenon/builder.hpp"
 #include "tenon/json.hpp"
 #include "tools/support/safetensors.hpp"
@@ -36,8 +38,8 @@ class Command : public testing::Test {
   void TearDown() override { std::filesystem::remove_all(folder); }
 
   int tenon(const std::string& arguments) {
-    const std::string line =
-        "cd '" + folder.string() + "' && '" TENON_COMMAND "' " + arguments + " >out 2>err";
+    const std::string line = "cd '" + folder.string() + "' && " + launcher +
+                             "'" TENON_COMMAND "' " + arguments + " >out 2>err";
     const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
     out = read("out");
     err = read("err");
@@ -57,6 +59,7 @@ class Command : public testing::Test {
 
   std::filesystem::path folder;
   LogicalTensor x, w, y;
+  std::string launcher;  // Goes in front of the command.
   std::string out, err;
 };
 
@@ -136,6 +139,78 @@ TEST_F(Command, BenchReportsBothSidesAsJson) {
   EXPECT_EQ(rows[0].at("name"), "layer.json");
   EXPECT_DOUBLE_EQ(rows[0].at("speedup").get<double>(),
                    rows[0].at("onednn_ms").get<double>() / rows[0].at("tenon_ms").get<double>());
+}
+
+TEST_F(Command, OptRunsPassesOnJsonAndOnItsOwnText) {
+  ASSERT_EQ(tenon("opt layer.json --passes lower,fuse"), 0) << err;
+  const std::string fused = out;
+  EXPECT_THAT(fused, HasSubstr("= matmul(%t1, %t2) {post=[relu]}"));
+  ASSERT_EQ(tenon("opt layer.json --passes lower"), 0);
+  EXPECT_NE(out, fused);
+  write_file(folder / "lowered.ir", out);
+  ASSERT_EQ(tenon("opt --passes fuse lowered.ir"), 0) << err;
+  EXPECT_EQ(out, fused);
+}
+
+TEST_F(Command, OptPrintsTextThatParsesAfterEveryPass) {
+  std::vector<std::string_view> names;
+  for (const passes::Pass& pass : passes::pipeline()) {
+    names.push_back(pass.name);
+    ASSERT_EQ(tenon("opt tiny_mlp_f32 --passes " + join(names, ",")), 0) << err;
+    EXPECT_EQ(print(ir::parse(out), ir::Names::renumbered), out);
+  }
+  write_file(folder / "numbers.ir", "%0: f32[2]\n%1: f32[2] = ReLU(%0)\n");
+  ASSERT_EQ(tenon("opt numbers.ir"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("%0: f32[2] = ReLU(%input_0)"));
+}
+
+TEST_F(Command, OptListsPassesAndRefusesThoseThatCannotRun) {
+  ASSERT_EQ(tenon("opt --list"), 0);
+  EXPECT_THAT(out, HasSubstr("canonicalize\n  drop_identity\n"));
+  expect_refusal("opt", {"--list"});
+  const std::string opt = "opt layer.json --passes ";
+  expect_refusal(opt + "fuze", {"\"fuze\"", "fuse_attention"});
+  expect_refusal(opt + "fuse", {"layer.json", "needs lower", "MatMul"});
+  expect_refusal(opt + "lower,assign_layouts,plan_memory", {"needs select_kernels"});
+  expect_refusal(opt + "lower,select_kernels", {"needs assign_layouts"});
+  expect_refusal(opt + "lower,assign_layouts,fuse", {"fuse cannot run after assign_layouts"});
+  write_file(folder / "bad.ir", "%x: f32[2]\n%y: f32[2] = ReLU(%z)\n");
+  expect_refusal("opt bad.ir", {"bad.ir", "line 2"});
+}
+
+TEST_F(Command, DrawsPartitionsAndLoweredGraphs) {
+  ASSERT_EQ(tenon("draw layer.json --policy debug -o ops.dot"), 0) << err;
+  EXPECT_THAT(read("ops.dot"), AllOf(HasSubstr("cluster_1"), HasSubstr("<b>ReLU</b>"),
+                                     HasSubstr("const f32[3,2]"), HasSubstr("f32[2,3]")));
+  ASSERT_EQ(tenon("draw layer.json --after plan_memory -o low.dot"), 0) << err;
+  EXPECT_THAT(read("low.dot"), AllOf(Not(HasSubstr("cluster_1")), HasSubstr("post=[relu]"),
+                                     HasSubstr("kernel "), Not(HasSubstr("<b>pack"))));
+  expect_refusal("draw layer.json -o x.png", {"x.png", ".svg"});
+  expect_refusal("draw layer.json --after fuze -o x.dot", {"\"fuze\""});
+
+  Builder b;
+  b.wildcard({b.input(f32, {unknown_dim})}, f32, {2});
+  save_json(b.finish(), folder / "foreign.json");
+  ASSERT_EQ(tenon("draw foreign.json -o foreign.dot"), 0) << err;
+  EXPECT_THAT(read("foreign.dot"), AllOf(HasSubstr("framework"), HasSubstr("f32[?]")));
+}
+
+TEST_F(Command, DrawSaysWhatToInstallAndKeepsTheOldFile) {
+  write_file(folder / "x.svg", "old");
+  launcher = "PATH=. ";
+  expect_refusal("draw layer.json -o x.svg", {"install the package graphviz"});
+  EXPECT_EQ(read("x.svg"), "old");
+}
+
+TEST_F(Command, DrawKeepsNamesAsText) {
+  auto graph = nlohmann::json::parse(read("layer.json"));
+  graph["graph"][0]["name"] = "\"a\" \\N <b>&amp; c\nd\x01\uFFFF\\";
+  write_file(folder / "names.json", graph.dump());
+  const int status = tenon("draw names.json -o names.svg");
+  if (err.find("cannot run dot") != std::string::npos) GTEST_SKIP() << "Graphviz is not installed";
+  ASSERT_EQ(status, 0) << err;
+  EXPECT_THAT(read("names.svg"),
+              HasSubstr(">&quot;a&quot; \\N &lt;b&gt;&amp;amp; c\\nd\\x01\uFFFD\\</text>"));
 }
 
 TEST_F(Command, TheManualListsTheOpsAsTheyAre) {

@@ -8,15 +8,20 @@
 
 namespace tenon::tools {
 
-Graph load_graph(const std::string& source) {
+Graph load_any_graph(const std::string& source) {
   std::vector<std::string_view> names;
   for (const benchmarks::Workload& workload : benchmarks::workloads()) {
-    if (workload.name == source) return runnable(workload.build());
+    if (workload.name == source) return infer_shapes(workload.build());
     names.push_back(workload.name);
   }
   if (source.find_first_of("./") == std::string::npos && !std::filesystem::exists(source))
     fail(Status::invalid_argument, "\"", source, "\" is neither a file nor one of ", join(names));
   const Graph graph = load_json(source);
+  return with_context([&] { return source; }, [&] { return infer_shapes(graph); });
+}
+
+Graph load_graph(const std::string& source) {
+  const Graph graph = load_any_graph(source);
   return with_context([&] { return source; }, [&] { return runnable(graph); });
 }
 

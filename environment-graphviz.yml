@@ -1,0 +1,5 @@
+name: tenon-graphviz
+channels:
+  - conda-forge
+dependencies:
+  - graphviz
