@@ -20,6 +20,7 @@ class Parser {
     app_.require_subcommand(1);
     app_.footer("Exits with 1 if results differ, and with 2 on bad input.");
     add_run();
+    add_profile();
     add_bench();
     add_opt();
     add_draw();
@@ -52,6 +53,11 @@ class Parser {
         ->check(CLI::IsMember({"debug", "fusion", "max"}));
   }
 
+  static void add_seconds(CLI::App& app, double& seconds, const std::string& what) {
+    app.add_option("--seconds", seconds, "How long to time " + what + " (default: 1)")
+        ->check(CLI::Range(0.001, 3600.0));
+  }
+
   void add_run() {
     CLI::App& app =
         add(run_, "run", "Run a graph once", "model.json --inputs x.safetensors --check");
@@ -61,8 +67,16 @@ class Parser {
     app.add_option("--outputs", run_.outputs, "A safetensors file to write the outputs to");
     add_policy(app, run_.policy);
     app.add_option("--seed", run_.seed, "The seed for inputs that are not given");
-    app.add_flag("--check", run_.check, "Compare the outputs with the reference");
+    app.add_flag("--check", run_.check, "Compare with the reference, and trace a mismatch");
     app.add_flag("--partitions", run_.partitions, "List the partitions and their kernels");
+  }
+
+  void add_profile() {
+    CLI::App& app = add(profile_, "profile", "Time each kernel of a graph", "model.json --trace trace.json");
+    app.add_option("graph", profile_.graph, graph_help)->required();
+    add_policy(app, profile_.policy);
+    add_seconds(app, profile_.seconds, "the graph");
+    app.add_option("--trace", profile_.trace, "A file to write, in Chrome's trace-event format");
   }
 
   void add_bench() {
@@ -72,8 +86,7 @@ class Parser {
     app.add_option("--vs", bench_.peer, "Compare results with a peer, and time it in turns")
         ->check(CLI::IsMember({"onednn"}));
     add_policy(app, bench_.policy);
-    app.add_option("--seconds", bench_.seconds, "How long to time each side (default: 1)")
-        ->check(CLI::Range(0.001, 3600.0));
+    add_seconds(app, bench_.seconds, "each side");
     app.add_flag("--json", bench_.json, "Print JSON");
   }
 
@@ -100,6 +113,7 @@ class Parser {
   CLI::App app_{"Runs, checks and times graphs on Tenon.", "tenon"};
   std::function<int()> chosen_;
   RunCommand run_;
+  ProfileCommand profile_;
   BenchCommand bench_;
   OptCommand opt_;
   DrawCommand draw_;

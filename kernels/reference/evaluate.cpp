@@ -166,7 +166,7 @@ Results evaluate(const ir::Operation& op, const Arrays& inputs,
   return results;
 }
 
-Results evaluate(const ir::Graph& graph, std::vector<Array> inputs) {
+Results evaluate(const ir::Graph& graph, std::vector<Array> inputs, const Observer& observe) {
   std::vector<Array> values(graph.value_count());
   std::vector<size_t> uses(graph.value_count());
   for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs()[i].value] = std::move(inputs[i]);
@@ -175,6 +175,7 @@ Results evaluate(const ir::Graph& graph, std::vector<Array> inputs) {
     Arrays operands;
     for (const ir::ValueId input : node.inputs) operands.emplace_back(values[input]);
     Results results = evaluate(node.op, operands, graph.output_types(node));
+    if (observe) observe(node, results);
     for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = std::move(results[i]);
     for (const ir::ValueId input : node.inputs)
       if (++uses[input] == graph.value(input).users.size() && !graph.value(input).is_output())

@@ -93,6 +93,8 @@ TEST_F(Command, ExitsWithOneOnAMismatch) {
   write("in.safetensors", {&x_data, &w_data});
   EXPECT_EQ(tenon("run layer.json --inputs in.safetensors --check"), 1) << out << err;
   EXPECT_THAT(out, HasSubstr("output 4 DIFFERS"));
+  EXPECT_THAT(out, HasSubstr("first to go wrong: matmul"));
+  EXPECT_EQ(err, "");
 }
 
 TEST_F(Command, NamesTheFileOpAndCause) {
@@ -130,6 +132,22 @@ TEST_F(Command, RefusesBadArguments) {
   expect_refusal("bench resnet", {"\"resnet\"", "resnet50_f32"});
   EXPECT_EQ(tenon("run --help"), 0);
   EXPECT_THAT(out, HasSubstr("--inputs"));
+}
+
+TEST_F(Command, ProfileKeepsNamesAsText) {
+  const std::string name = "fc\"1\x1b[2J\u009b";
+  auto graph = nlohmann::json::parse(read("layer.json"));
+  graph["graph"][0]["name"] = name;
+  write_file(folder / "named.json", graph.dump());
+  ASSERT_EQ(tenon("profile named.json --seconds 0.001 --trace trace.json"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("GFLOP/s"));
+  EXPECT_THAT(out, HasSubstr("fc\"1"));
+  EXPECT_EQ(out.find_first_of("\x1b\x9b"), std::string::npos);
+  EXPECT_EQ(err, "");
+  const auto events = nlohmann::json::parse(read("trace.json"))["traceEvents"];
+  ASSERT_EQ(events.size(), 1);
+  EXPECT_THAT(events[0]["name"].get<std::string>(), testing::StartsWith(name));
+  EXPECT_EQ(events[0]["args"]["flops"], 2 * 2 * 3 * 2);
 }
 
 TEST_F(Command, BenchReportsBothSidesAsJson) {

@@ -35,6 +35,15 @@ struct RunCommand {
   int operator()() const;
 };
 
+struct ProfileCommand {
+  std::string graph;
+  std::string trace;
+  Policy policy = Policy::max;
+  double seconds = 1;
+
+  int operator()() const;
+};
+
 struct BenchCommand {
   std::vector<std::string> graphs;
   std::string peer;

@@ -3,6 +3,7 @@
 #include "interface/files.hpp"
 #include "interface/text.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/support/blame.hpp"
 #include "tools/support/check.hpp"
 #include "tools/support/safetensors.hpp"
 #include "tools/support/samples.hpp"
@@ -53,7 +54,9 @@ int RunCommand::operator()() const {
   const std::vector<Comparison> comparisons =
       compare(loaded, reference_outputs(loaded, data), outputs_in(loaded, session.results()));
   for (const Comparison& comparison : comparisons) std::cout << to_string(comparison) << '\n';
-  return std::ranges::all_of(comparisons, &Comparison::matches) ? 0 : exit_mismatch;
+  if (std::ranges::all_of(comparisons, &Comparison::matches)) return 0;
+  std::cout << std::flush << to_string(blame(loaded, data, policy));
+  return exit_mismatch;
 }
 
 }  // namespace tenon::tools

@@ -6,10 +6,11 @@
 
 #include "backend/import.hpp"
 #include "kernels/reference/evaluate.hpp"
+#include "tools/support/progress.hpp"
 
 namespace tenon::tools {
 
-Values reference_outputs(const Graph& graph, const Tensors& inputs) {
+Values reference_outputs(const Graph& graph, const Tensors& inputs, const std::function<void(Id, const reference::Array&)>& observe) {
   std::vector<Op> ops;
   for (const size_t index : graph.running_order())
     if (graph.ops()[index].kind != OpKind::End) ops.push_back(graph.ops()[index]);
@@ -18,7 +19,12 @@ Values reference_outputs(const Graph& graph, const Tensors& inputs) {
   for (const LogicalTensor& port : ports) values.push_back(inputs.at(port.id).values());
 
   const ir::Graph imported = ir::import_ops(ops, ports, graph.outputs());
-  values = reference::evaluate(imported, std::move(values));
+  Progress progress("running the reference", static_cast<double>(ops.size()));
+  values = reference::evaluate(imported, std::move(values), [&](const ir::Node& node, const auto& results) {
+    const Op& op = ops[imported.output_of(node).producer];
+    for (size_t i = 0; observe && i < results.size(); ++i) observe(op.outputs[i].id, results[i]);
+    progress.advance();
+  });
   Values outputs;
   for (size_t i = 0; i < values.size(); ++i)
     outputs[imported.outputs()[i].id] = std::move(values[i]);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "tools/support/progress.hpp"
+
 namespace tenon::tools {
 namespace {
 
@@ -15,12 +17,18 @@ double milliseconds_for(const std::function<void()>& work, int calls) {
 
 }  // namespace
 
+double median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return samples.at(samples.size() / 2);
+}
+
 std::vector<double> time_interleaved(const std::vector<std::function<void()>>& sides,
                                      double seconds_each) {
   constexpr int turns = 8;
   // Reading the clock must be a small part of a sample.
   constexpr double shortest_sample = 0.05;
   std::vector<std::vector<double>> samples(sides.size());
+  Progress progress("timing", turns);
   for (int turn = 0; turn < turns; ++turn) {
     for (size_t side = 0; side < sides.size(); ++side) {
       int calls = 1;
@@ -31,12 +39,10 @@ std::vector<double> time_interleaved(const std::vector<std::function<void()>>& s
         left -= spent;
       }
     }
+    progress.advance();
   }
   std::vector<double> medians;
-  for (std::vector<double>& times : samples) {
-    std::ranges::sort(times);
-    medians.push_back(times.at(times.size() / 2));
-  }
+  for (const std::vector<double>& times : samples) medians.push_back(median(times));
   return medians;
 }
 

@@ -1,0 +1,21 @@
+#include "tools/support/printable.hpp"
+
+#include <format>
+
+namespace tenon::tools {
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const unsigned char byte : text) {
+    // U+0080 to U+009F are control characters too.
+    const bool is_high_control = result.ends_with('\xc2') && byte >= 0x80 && byte < 0xa0;
+    if (is_high_control) result.pop_back();
+    if (is_high_control || byte < ' ' || byte == 0x7f)
+      result += std::format("\\x{:02x}", byte);
+    else
+      result += static_cast<char>(byte);
+  }
+  return result;
+}
+
+}  // namespace tenon::tools
