@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tenon/builder.hpp"
+#include "tests/support/random_graph.hpp"
 #include "tools/support/samples.hpp"
 #include "tools/support/session.hpp"
 
@@ -81,8 +82,17 @@ TEST(Blame, NamesAWrongKernel) {
 }
 
 TEST(Blame, AccusesNoKernelOfARightGraph) {
-  EXPECT_FALSE(
-      blame_with({"again", passes::canonicalize, ir::Stage::lowered, true}, "fuse").culprit);
+  int tried = 0;
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    const Graph graph = runnable(test::random_graph(seed));
+    Tensors inputs;
+    add_sample_inputs(graph, inputs);
+    if (!test::is_well_conditioned(graph, inputs)) continue;
+    ++tried;
+    const Blame found = blame(graph, inputs, seed % 2 == 0 ? Policy::max : Policy::fusion);
+    EXPECT_EQ(to_string(found), "run one by one, no kernel goes wrong\n") << "seed " << seed;
+  }
+  EXPECT_GT(tried, 20);
 }
 
 }  // namespace

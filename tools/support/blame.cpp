@@ -33,9 +33,12 @@ class Investigation {
     Progress progress("checking each kernel", static_cast<double>(stepper.steps().size()));
     for (const Stepper::Step& step : stepper.steps()) {
       if (const std::optional<Fault> fault = run_and_check(stepper, step))
-        return Blame::Culprit{std::string(ir::name_of(step.node->op)), std::string(step.candidate),
-                              step.implementation(), origin_names(graph_, *step.node),
-                              fault->error, fault->tensor};
+        return Blame::Culprit{std::string(ir::name_of(step.node->op)),
+                              std::string(step.candidate),
+                              step.implementation(),
+                              origin_names(graph_, *step.node),
+                              fault->error,
+                              fault->tensor};
       progress.advance();
     }
     return std::nullopt;
@@ -60,6 +63,8 @@ class Investigation {
     attempt("in_place", "a part of plan_memory");
     return remedies;
   }
+
+  bool outputs_match() const { return outputs_match(options_); }
 
  private:
   struct Fault {
@@ -113,7 +118,10 @@ class Investigation {
 
   bool matches_without(std::string_view name) const {
     Options options = options_;
-    if (!options.disable.emplace(name).second) return false;
+    return options.disable.emplace(name).second && outputs_match(options);
+  }
+
+  bool outputs_match(const Options& options) const {
     Stepper stepper(graph_, partitions_, inputs_, options, pipeline_);
     for (const Stepper::Step& step : stepper.steps()) stepper.run(step);
     return std::ranges::all_of(compare(graph_, outputs_, outputs_in(graph_, stepper.results())),
@@ -148,6 +156,8 @@ Blame blame(const Graph& graph, const Tensors& inputs, Policy policy,
             std::span<const passes::Pass> pipeline) {
   Investigation investigation(graph, inputs, policy, pipeline);
   const std::optional<Blame::Culprit> culprit = investigation.find_culprit();
+  // A fault that does not come again would seem to be mended by anything.
+  if (investigation.outputs_match()) return {culprit, {}};
   return {culprit, investigation.find_remedies(culprit)};
 }
 
