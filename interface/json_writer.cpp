@@ -78,9 +78,17 @@ Json write_ids(const std::vector<LogicalTensor>& tensors) {
 
 }  // namespace
 
-std::string to_json(const Graph& graph) {
+std::string to_json(const Graph& graph, const std::map<Id, Placement>& placements) {
   Json ops = Json::array();
-  for (const Op& op : graph.ops()) ops.push_back(write_op(op));
+  for (const Op& op : graph.ops()) {
+    Json& attributes = ops.emplace_back(write_op(op))["attrs"];
+    const auto placed = placements.find(op.id);
+    if (placed == placements.end()) continue;
+    const auto [id, supported] = placed->second;
+    attributes["partition_id"] = {{"type", "string"}, {"value", cat(id)}};
+    attributes["backend"] = {{"type", "string"},
+                             {"value", supported ? "dnnl_backend" : "fake_backend"}};
+  }
   const Json json{{"version", format_version},
                   {"engine_kind", "cpu"},
                   {"fpmath_mode", name_of(graph.fpmath)},

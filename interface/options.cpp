@@ -9,6 +9,7 @@
 namespace tenon {
 namespace {
 
+constexpr std::array<std::string_view, 2> switch_names{"0", "1"};
 constexpr std::array<std::string_view, 3> policy_names{"debug", "fusion", "max"};
 constexpr std::array<std::string_view, 5> fpmath_names{"strict", "tf32", "bf16", "f16", "any"};
 constexpr std::array<std::string_view, 5> isa_names{"baseline", "avx2", "avx512", "avx512_vnni",
@@ -37,6 +38,12 @@ void set_one(Options& options, std::string_view key, std::string_view value) {
     options.max_isa = choose<Isa>(key, isa_names, value);
   } else if (key == "disable") {
     for (const std::string_view name : split(value, '+')) options.disable.emplace(name);
+  } else if (key == "dump") {
+    options.dump = value;
+  } else if (key == "dump_data") {
+    options.dump_data = choose<bool>(key, switch_names, value);
+  } else if (key == "verbose") {
+    options.verbose = choose<bool>(key, switch_names, value);
   } else {
     fail(Status::invalid_argument, "there is no option \"", key, "\"");
   }

@@ -1,4 +1,4 @@
-tenon_folder(partition PUBLIC tenon_passes)
+tenon_folder(partition PUBLIC tenon_passes PRIVATE nlohmann_json::nlohmann_json)
 
 # The public library: every folder so far, showing only what the public headers declare.
 add_library(tenon SHARED)

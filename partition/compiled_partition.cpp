@@ -2,8 +2,10 @@
 
 #include "backend/buffer.hpp"
 #include "backend/executor.hpp"
+#include "interface/files.hpp"
 #include "interface/schema.hpp"
 #include "interface/text.hpp"
+#include "partition/safetensors.hpp"
 #include "partition/state.hpp"
 
 namespace tenon {
@@ -101,6 +103,8 @@ void CompiledPartition::execute(std::span<const Argument> arguments, const Const
   }
   execution.take_constants(*constants.store_);
   check_memory(code, execution.ports());
+  if (!state_->inputs_file.empty() && !state_->inputs_saved.test_and_set())
+    write_file(state_->inputs_file, safetensors::encode(code.inputs, execution.ports()));
   execution.run(static_cast<std::byte*>(arena));
 }
 

@@ -1,7 +1,11 @@
+#include <unordered_set>
+
 #include "backend/import.hpp"
 #include "interface/schema.hpp"
 #include "interface/text.hpp"
+#include "partition/dump.hpp"
 #include "partition/state.hpp"
+#include "partition/verbose.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon {
@@ -52,7 +56,21 @@ Ports choose_ports(const Partition::State& partition, const std::vector<LogicalT
   return ports;
 }
 
-CompiledPartition wrap(passes::Compilation& compilation) {
+// The ports, and the shapes that the ops' results have with them.
+std::vector<LogicalTensor> all_tensors(const std::vector<Op>& ops, const Ports& ports,
+                                       const ir::Graph& imported) {
+  std::vector<LogicalTensor> tensors = ports.inputs;
+  tensors.insert(tensors.end(), ports.outputs.begin(), ports.outputs.end());
+  for (ir::NodeId id = 0; id < std::ssize(ops); ++id) {
+    for (size_t i = 0; i < ops[id].outputs.size(); ++i) {
+      const ir::Value& value = imported.output_of(imported.node(id), i);
+      tensors.push_back({ops[id].outputs[i].id, value.type, value.shape});
+    }
+  }
+  return tensors;
+}
+
+std::shared_ptr<CompiledPartition::State> describe(const passes::Compilation& compilation) {
   auto state = std::make_shared<CompiledPartition::State>();
   const Executable& code = compilation.executable;
   for (const auto* side : {&code.inputs, &code.outputs})
@@ -66,8 +84,7 @@ CompiledPartition wrap(passes::Compilation& compilation) {
                               compilation.kernels.at(id)->kernel->traits().implementation,
                               node.origins, node.hoisted});
   }
-  state->executable = std::make_shared<Executable>(std::move(compilation.executable));
-  return CompiledPartition(std::move(state));
+  return state;
 }
 
 }  // namespace
@@ -78,14 +95,59 @@ const std::vector<Op>& Partition::ops() const { return state_->ops; }
 const std::vector<LogicalTensor>& Partition::inputs() const { return state_->inputs; }
 const std::vector<LogicalTensor>& Partition::outputs() const { return state_->outputs; }
 
+Graph Partition::as_graph(const std::vector<LogicalTensor>& tensors) const {
+  std::unordered_map<Id, LogicalTensor> known;
+  for (const auto* source : {&tensors, &inputs()})
+    for (const LogicalTensor& tensor : *source) known.emplace(tensor.id, tensor);
+  Graph graph;
+  graph.fpmath = state_->fpmath;
+  graph.fpmath_applies_to_int = state_->fpmath_applies_to_int;
+  std::unordered_set<Id> op_ids;
+  std::unordered_set<Id> used;
+  for (Op op : ops()) {
+    for (auto* side : {&op.inputs, &op.outputs})
+      for (LogicalTensor& tensor : *side)
+        tensor = known.try_emplace(tensor.id, tensor.id, tensor.type).first->second;
+    for (const LogicalTensor& input : op.inputs) used.insert(input.id);
+    std::erase_if(op.after, [&](Id earlier) { return !op_ids.contains(earlier); });
+    op_ids.insert(op.id);
+    graph.add(std::move(op));
+  }
+  Id end = 0;
+  for (const LogicalTensor& output : outputs()) {
+    if (!used.contains(output.id)) continue;
+    while (!op_ids.insert(end).second) ++end;
+    graph.add({end, OpKind::End, {known.at(output.id)}});
+  }
+  return infer_shapes(graph);
+}
+
 CompiledPartition Partition::compile(const std::vector<LogicalTensor>& ports) const {
   if (!supported()) fail(Status::unsupported, "cannot compile this partition: ", why_unsupported());
   try {
-    const auto [inputs, outputs] = choose_ports(*state_, ports);
-    passes::Compilation compilation(ir::import_ops(state_->ops, inputs, outputs), state_->options,
+    const Options& options = state_->options;
+    const Clock::time_point start = Clock::now();
+    const Ports chosen = choose_ports(*state_, ports);
+    passes::Compilation compilation(ir::import_ops(ops(), chosen.inputs, chosen.outputs), options,
                                     state_->fpmath);
-    passes::compile(compilation);
-    return wrap(compilation);
+    std::filesystem::path folder;
+    if (state_->dump_folder.empty()) {
+      passes::compile(compilation);
+    } else {
+      Graph replayable = as_graph(all_tensors(ops(), chosen, compilation.graph));
+      replayable.fpmath = compilation.target.fpmath;
+      folder = dump_partition(replayable, state_->number, state_->dump_folder);
+      compile_with_dumps(compilation, folder);
+    }
+
+    auto code = describe(compilation);
+    if (options.dump_data) code->inputs_file = folder / "inputs.safetensors";
+    if (options.verbose) {
+      log_compile(*state_, compilation.executable, start);
+      log_kernel_runs(*state_, code->kernels, compilation.executable);
+    }
+    code->executable = std::make_shared<Executable>(std::move(compilation.executable));
+    return CompiledPartition(std::move(code));
   } catch (const std::bad_alloc&) {
     fail(Status::out_of_memory, "out of memory while compiling");
   }

@@ -3,6 +3,7 @@
 
 #include "interface/text.hpp"
 #include "partition/carving.hpp"
+#include "partition/dump.hpp"
 #include "partition/state.hpp"
 #include "passes/passes.hpp"
 #include "patterns/fusions.hpp"
@@ -59,6 +60,9 @@ void find_ports(Partition::State& state, const Graph& graph,
 std::vector<Partition> partition(const Graph& graph, Policy policy, const Options& options) {
   const Options settled = options.with_environment();
   check_disabled_names(settled);
+  if (settled.dump_data && settled.dump.empty())
+    fail(Status::invalid_argument, "dump_data=1 needs a folder: add dump=DIR");
+  const std::filesystem::path folder = settled.dump.empty() ? "" : dump_graph(graph, settled.dump);
   std::vector<Op> ops;
   std::unordered_map<Id, size_t> uses;
   ops.reserve(graph.ops().size());
@@ -72,10 +76,14 @@ std::vector<Partition> partition(const Graph& graph, Policy policy, const Option
     state->why_unsupported = why_unsupported(ops[group.ops[0]]);
     state->options = settled;
     state->fpmath = graph.fpmath;
+    state->fpmath_applies_to_int = graph.fpmath_applies_to_int;
+    state->number = partitions.size();
+    state->dump_folder = folder;
     for (const size_t index : group.ops) state->ops.push_back(std::move(ops[index]));
     find_ports(*state, graph, uses);
     partitions.emplace_back(std::move(state));
   }
+  if (!folder.empty()) dump_partitioning(graph, partitions, folder);
   return partitions;
 }
 

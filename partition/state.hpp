@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <filesystem>
 #include <unordered_map>
 
 #include "backend/executable.hpp"
@@ -16,6 +18,9 @@ struct Partition::State {
   std::vector<LogicalTensor> outputs;
   Options options;
   FpMath fpmath = FpMath::strict;
+  bool fpmath_applies_to_int = false;
+  size_t number = 0;                  ///< Its place among the graph's partitions.
+  std::filesystem::path dump_folder;  ///< The graph's. Empty if nothing is dumped.
 };
 
 struct CompiledPartition::State {
@@ -24,6 +29,9 @@ struct CompiledPartition::State {
   std::unordered_map<Id, size_t> ports;
   std::vector<InPlacePair> in_place_pairs;
   std::vector<KernelInfo> kernels;
+  /// Where the first execution saves its inputs, if anywhere.
+  std::filesystem::path inputs_file;
+  mutable std::atomic_flag inputs_saved;
 };
 
 }  // namespace tenon

@@ -21,6 +21,7 @@ class Parser {
     app_.footer("Exits with 1 if results differ, and with 2 on bad input.");
     add_run();
     add_profile();
+    add_explain();
     add_bench();
     add_opt();
     add_draw();
@@ -79,6 +80,13 @@ class Parser {
     app.add_option("--trace", profile_.trace, "A file to write, in Chrome's trace-event format");
   }
 
+  void add_explain() {
+    CLI::App& app = add(explain_, "explain", "Tell what was fused, what was not, and why",
+                        "model.json --policy fusion");
+    app.add_option("graph", explain_.graph, graph_help)->required();
+    add_policy(app, explain_.policy);
+  }
+
   void add_bench() {
     CLI::App& app = add(bench_, "bench", "Time graphs, or all the built-in workloads",
                         "resnet50_f32 model.json --vs onednn");
@@ -114,6 +122,7 @@ class Parser {
   std::function<int()> chosen_;
   RunCommand run_;
   ProfileCommand profile_;
+  ExplainCommand explain_;
   BenchCommand bench_;
   OptCommand opt_;
   DrawCommand draw_;

@@ -2,8 +2,7 @@
 tenon_sources(sources)
 add_library(tenon_dnnl SHARED ${sources})
 target_include_directories(tenon_dnnl PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(tenon_dnnl PRIVATE tenon::tenon DNNL::dnnl OpenMP::OpenMP_CXX
-                                         nlohmann_json::nlohmann_json)
+target_link_libraries(tenon_dnnl PRIVATE tenon::tenon DNNL::dnnl OpenMP::OpenMP_CXX)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(tenon_dnnl PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic
                                        LINKER:--no-undefined)

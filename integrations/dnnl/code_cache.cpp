@@ -88,7 +88,7 @@ CompiledPartition compile(const ClientPartition& client, const std::vector<Logic
   if (std::ranges::equal(ports, described, {}, &LogicalTensor::type, &LogicalTensor::type))
     return client.ours.compile(ports);
   // oneDNN Graph lets a port change its type at compile, which to Tenon makes another graph.
-  return partition(client.as_graph(ports)).front().compile(ports);
+  return partition(client.ours.as_graph(ports)).front().compile(ports);
 }
 
 }  // namespace

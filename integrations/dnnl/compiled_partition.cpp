@@ -69,7 +69,7 @@ std::vector<LogicalTensor> ports_for(const ClientPartition& partition, const Giv
   std::optional<Graph> inferred;
   for (LogicalTensor& port : std::span(ports).last(partition.outputs.size())) {
     if (port.strides || outputs[port.id].layout_type != dnnl_graph_layout_type_strided) continue;
-    if (!inferred) inferred = partition.as_graph(ports);
+    if (!inferred) inferred = partition.ours.as_graph(ports);
     port.shape = inferred->tensor(port.id).shape;
     port.strides = dense_strides(*port.shape);
   }

@@ -2,9 +2,6 @@
 
 #include <atomic>
 #include <fstream>
-#include <unordered_map>
-
-#include <nlohmann/json.hpp>
 
 #include "integrations/dnnl/boundary.hpp"
 #include "tenon/json.hpp"
@@ -38,26 +35,18 @@ void dump_graph(size_t id, const Graph& graph) {
 void dump_partitioning(size_t id, const Graph& graph,
                        std::span<const std::shared_ptr<const ClientPartition>> partitions) {
   dump(dnnl_graph_dump_mode_graph, id, "-partitioning", [&] {
-    std::unordered_map<Id, const ClientPartition*> owners;
+    std::map<Id, Placement> placements;
     for (const auto& partition : partitions)
-      for (const Op& op : partition->ours.ops()) owners[op.id] = partition.get();
-    auto json = nlohmann::ordered_json::parse(to_json(graph));
-    for (auto& op : json["graph"]) {
-      const auto note = [&](const char* name, const std::string& value) {
-        op["attrs"][name] = {{"type", "string"}, {"value", value}};
-      };
-      const ClientPartition& owner = *owners.at(op["id"].get<Id>());
-      note("partition_id", std::to_string(owner.id));
-      note("backend", owner.supported() ? "dnnl_backend" : "fake_backend");
-    }
-    return json.dump(2);
+      for (const Op& op : partition->ours.ops())
+        placements[op.id] = {partition->id, partition->supported()};
+    return to_json(graph, placements);
   });
 }
 
 void dump_subgraph(const ClientPartition& partition, const std::vector<LogicalTensor>& ports,
                    size_t hash) {
   dump(dnnl_graph_dump_mode_subgraph, partition.id, "-" + std::to_string(hash),
-       [&] { return to_json(partition.as_graph(ports)); });
+       [&] { return to_json(partition.ours.as_graph(ports)); });
 }
 
 }  // namespace tenon::drop_in

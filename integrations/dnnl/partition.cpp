@@ -1,8 +1,6 @@
 #include "integrations/dnnl/partition.hpp"
 
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "integrations/dnnl/boundary.hpp"
 
@@ -25,29 +23,6 @@ Graph Conditions::empty_graph() const {
   graph.fpmath = fpmath;
   graph.fpmath_applies_to_int = fpmath_applies_to_int;
   return graph;
-}
-
-Graph ClientPartition::as_graph(const std::vector<LogicalTensor>& ports) const {
-  std::unordered_map<Id, LogicalTensor> tensors;
-  for (const LogicalTensor& port : ports) tensors.emplace(port.id, port);
-  Graph graph = conditions.empty_graph();
-  std::unordered_set<Id> op_ids;
-  std::unordered_set<Id> used;
-  for (Op op : ours.ops()) {
-    for (auto* side : {&op.inputs, &op.outputs})
-      for (LogicalTensor& tensor : *side)
-        tensor = tensors.try_emplace(tensor.id, tensor.id, tensor.type).first->second;
-    for (const LogicalTensor& input : op.inputs) used.insert(input.id);
-    op_ids.insert(op.id);
-    graph.add(std::move(op));
-  }
-  Id end = 0;
-  for (const LogicalTensor& output : ours.outputs()) {
-    if (!used.contains(output.id)) continue;
-    while (!op_ids.insert(end).second) ++end;
-    graph.add({end, OpKind::End, {tensors.at(output.id)}});
-  }
-  return infer_shapes(graph);
 }
 
 }  // namespace tenon::drop_in

@@ -24,8 +24,6 @@ struct Conditions {
 /// A partition, with its ports as oneDNN Graph lists them.
 struct ClientPartition {
   bool supported() const { return ours.supported() && conditions.engine_kind == dnnl_cpu; }
-  /// Its ops as a graph of their own, with these ports and every shape inferred.
-  Graph as_graph(const std::vector<LogicalTensor>& ports) const;
 
   size_t id;
   Partition ours;

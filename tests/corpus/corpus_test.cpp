@@ -47,6 +47,28 @@ void check(const Graph& graph) {
     EXPECT_TRUE(comparison.matches()) << to_string(comparison);
 }
 
+TEST(Corpus, SurvivesADump) {
+  const char* folder = std::getenv("TENON_CORPUS");
+  if (folder == nullptr) GTEST_SKIP() << "TENON_CORPUS names no folder";
+  const std::vector<fs::path> files = graph_files(folder);
+  size_t loaded = 0;
+  for (const fs::path& file : files) {
+    Graph graph;
+    try {
+      graph = load_json(file);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.status(), Status::invalid_graph) << error.what();
+      continue;
+    }
+    ++loaded;
+    const std::string dump = to_json(graph);
+    const Graph again = from_json(dump);
+    EXPECT_TRUE(again == graph && to_json(again) == dump) << file;
+  }
+  std::cout << "loaded " << loaded << " of " << files.size() << " files\n";
+  EXPECT_GT(loaded, files.size() * 9 / 10);
+}
+
 TEST(Corpus, MatchesTheReference) {
   const char* folder = std::getenv("TENON_CORPUS");
   if (folder == nullptr) GTEST_SKIP() << "TENON_CORPUS names no folder";

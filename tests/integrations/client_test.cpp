@@ -8,7 +8,7 @@
 #include <gmock/gmock.h>
 #include <oneapi/dnnl/dnnl_graph.hpp>
 
-#include "tests/integrations/scratch_folder.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace {
 

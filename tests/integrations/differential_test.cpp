@@ -8,10 +8,10 @@
 #include "interface/files.hpp"
 #include "interface/schema.hpp"
 #include "interface/text.hpp"
-#include "tests/integrations/scratch_folder.hpp"
 #include "tests/integrations/stock_faults.hpp"
 #include "tests/support/graph_harness.hpp"
 #include "tests/support/random_graph.hpp"
+#include "tests/support/scratch_folder.hpp"
 #include "tools/support/onednn_peer.hpp"
 
 namespace tenon::test {

@@ -5,7 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "interface/files.hpp"
-#include "tests/integrations/scratch_folder.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace tenon::test {
 namespace {

@@ -71,6 +71,13 @@ struct DrawCommand {
   int operator()() const;
 };
 
+struct ExplainCommand {
+  std::string graph;
+  Policy policy = Policy::max;
+
+  int operator()() const;
+};
+
 struct OpsCommand {
   int operator()() const;
 };

@@ -7,46 +7,16 @@
 
 #include "interface/files.hpp"
 #include "interface/text.hpp"
+#include "partition/safetensors.hpp"
 
 namespace tenon::tools {
 namespace {
 
 using Json = nlohmann::json;
+using namespace safetensors;
 
 constexpr size_t max_file_bytes = size_t{64} << 30U;
 constexpr size_t max_header_bytes = size_t{16} << 20U;
-
-DataType stored_type(DataType type) {
-  if (bits_of(type) != 4) return type;
-  return type == DataType::s4 ? DataType::s8 : DataType::u8;
-}
-
-std::string_view format_name(DataType type) {
-  constexpr std::array names{"",    "F32", "BF16", "F16", "F8_E4M3", "F8_E5M2", "I64",
-                             "I32", "I8",  "U8",   "I8",  "U8",      "BOOL"};
-  return names.at(static_cast<size_t>(type));
-}
-
-LogicalTensor as_stored(const LogicalTensor& tensor) {
-  return {tensor.id, stored_type(tensor.type), tensor.shape, dense_strides(*tensor.shape)};
-}
-
-// Bit for bit where the types are the same, as not every s64 survives a double.
-void copy_elements(const void* from, const LogicalTensor& source, void* to,
-                   const LogicalTensor& target) {
-  if (source.type != target.type) {
-    store(reference::load(from, source.type, *source.shape, *source.strides), to, target.type,
-          *target.strides);
-    return;
-  }
-  const int64_t size = bits_of(source.type) / 8;
-  const bool gathers = !is_dense(*source.shape, *source.strides);
-  reference::for_each_offset(
-      *source.shape, *(gathers ? source : target).strides, [&](int64_t index, int64_t offset) {
-        std::memcpy(static_cast<char*>(to) + ((gathers ? index : offset) * size),
-                    static_cast<const char*>(from) + ((gathers ? offset : index) * size), size);
-      });
-}
 
 Tensor read_tensor(const Json& entry, std::string_view data, const LogicalTensor& input) {
   const LogicalTensor stored = as_stored(input);
@@ -104,21 +74,13 @@ Tensors load_safetensors(const std::filesystem::path& file, const Graph& graph) 
 }
 
 std::string to_safetensors(const std::vector<const Tensor*>& tensors) {
-  Json header = Json::object();
-  std::string data;
+  std::vector<LogicalTensor> descriptions;
+  std::vector<void*> memory;
   for (const Tensor* tensor : tensors) {
-    const LogicalTensor stored = as_stored(tensor->description);
-    const size_t begin = data.size();
-    data.resize(begin + stored.bytes());
-    copy_elements(tensor->memory.data(), tensor->description, data.data() + begin, stored);
-    header[cat(stored.id)] = {{"dtype", format_name(stored.type)},
-                              {"shape", *stored.shape},
-                              {"data_offsets", {begin, data.size()}}};
+    descriptions.push_back(tensor->description);
+    memory.push_back(tensor->memory.data());
   }
-  std::string text = header.dump();
-  text.resize(round_up(std::ssize(text), 8), ' ');
-  const auto size = std::bit_cast<std::array<char, 8>>(uint64_t{text.size()});
-  return std::string(size.begin(), size.end()) + text + data;
+  return safetensors::encode(descriptions, memory);
 }
 
 }  // namespace tenon::tools

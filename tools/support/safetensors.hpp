@@ -7,8 +7,7 @@
 #include "tenon/graph.hpp"
 #include "tools/support/tensors.hpp"
 
-// Tensors in the safetensors format, named by id. The format is row-major, and has no 4-bit
-// integers: those take a byte each, as I8 or U8.
+// Files of tensors, in the form that partition/safetensors.hpp describes.
 namespace tenon::tools {
 
 /// Each tensor must be an input of the graph, with its type and shape, and gets its strides.

@@ -33,6 +33,9 @@ struct TENON_API Options {
   Isa max_isa = Isa::avx512_bf16;
   /// Patterns, passes, rules and kernels to do without, by name.
   std::set<std::string, std::less<>> disable = {};
+  std::string dump = {};   ///< The folder to write dumps to. Empty for none.
+  bool dump_data = false;  ///< Whether dumps include the inputs of the first execution.
+  bool verbose = false;    ///< Whether each compile and each run of a kernel prints a line.
 
   bool enabled(std::string_view name) const { return !disable.contains(name); }
 

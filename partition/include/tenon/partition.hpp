@@ -34,6 +34,10 @@ class TENON_API Partition {
   /// an input's shape is new, an output that is not given and changes its shape is row-major.
   CompiledPartition compile(const std::vector<LogicalTensor>& ports = {}) const;
 
+  /// Its ops as a graph of their own, with every shape inferred and with an End on each output
+  /// that they also use. Inputs that are not among `tensors` are as the graph describes them.
+  Graph as_graph(const std::vector<LogicalTensor>& tensors = {}) const;
+
   struct State;
   explicit Partition(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
@@ -44,5 +48,10 @@ class TENON_API Partition {
 /// Puts every op in exactly one partition, and returns them in an order in which they can run.
 TENON_API std::vector<Partition> partition(const Graph& graph, Policy policy = Policy::max,
                                            const Options& options = {});
+
+/// Compiles the graph, and tells a reader its partitions, their kernels and memory, and which
+/// neighbours were not fused and why.
+TENON_API std::string explain(const Graph& graph, Policy policy = Policy::max,
+                              const Options& options = {});
 
 }  // namespace tenon

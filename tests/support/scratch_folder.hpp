@@ -24,7 +24,7 @@ class ScratchFolder {
  private:
   std::filesystem::path before_ = std::filesystem::current_path();
   std::filesystem::path folder_ =
-      std::filesystem::temp_directory_path() / ("tenon-drop-in-" + std::to_string(getpid()));
+      std::filesystem::temp_directory_path() / ("tenon-test-" + std::to_string(getpid()));
 };
 
 }  // namespace tenon::test
