@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "tools/commands/commands.hpp"
+#include "tools/support/printable.hpp"
 
 namespace {
 
@@ -73,7 +74,8 @@ class Parser {
   }
 
   void add_profile() {
-    CLI::App& app = add(profile_, "profile", "Time each kernel of a graph", "model.json --trace trace.json");
+    CLI::App& app =
+        add(profile_, "profile", "Time each kernel of a graph", "model.json --trace trace.json");
     app.add_option("graph", profile_.graph, graph_help)->required();
     add_policy(app, profile_.policy);
     add_seconds(app, profile_.seconds, "the graph");
@@ -137,7 +139,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::cerr << "tenon: out of memory\n";
   } catch (const std::exception& error) {
-    std::cerr << "tenon: " << error.what() << '\n';
+    std::cerr << "tenon: " << printable_lines(error.what()) << '\n';
   }
   return exit_bad_input;
 }

@@ -134,7 +134,7 @@ TEST_F(Command, RefusesBadArguments) {
   EXPECT_THAT(out, HasSubstr("--inputs"));
 }
 
-TEST_F(Command, ProfileKeepsNamesAsText) {
+TEST_F(Command, NamesFromFilesStayText) {
   const std::string name = "fc\"1\x1b[2J\u009b";
   auto graph = nlohmann::json::parse(read("layer.json"));
   graph["graph"][0]["name"] = name;
@@ -148,6 +148,12 @@ TEST_F(Command, ProfileKeepsNamesAsText) {
   ASSERT_EQ(events.size(), 1);
   EXPECT_THAT(events[0]["name"].get<std::string>(), testing::StartsWith(name));
   EXPECT_EQ(events[0]["args"]["flops"], 2 * 2 * 3 * 2);
+
+  ASSERT_EQ(tenon("explain named.json"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("\\x1b[2J\\x9b"));
+  graph["graph"][0]["inputs"][1]["shape"] = {4, 2};
+  write_file(folder / "named.json", graph.dump());
+  expect_refusal("run named.json", {"\\x1b[2J\\x9b"});
 }
 
 TEST_F(Command, BenchReportsBothSidesAsJson) {
