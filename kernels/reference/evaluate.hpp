@@ -16,6 +16,7 @@ std::vector<Array> evaluate(const ir::Operation& op, const Arrays& inputs,
 using Observer = std::function<void(const ir::Node&, const std::vector<Array>&)>;
 
 /// A whole graph, from one array for each input port to one for each output port.
-std::vector<Array> evaluate(const ir::Graph& graph, std::vector<Array> inputs, const Observer& observe = {});
+std::vector<Array> evaluate(const ir::Graph& graph, std::vector<Array> inputs,
+                            const Observer& observe = {});
 
 }  // namespace tenon::reference

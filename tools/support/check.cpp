@@ -10,7 +10,8 @@
 
 namespace tenon::tools {
 
-Values reference_outputs(const Graph& graph, const Tensors& inputs, const std::function<void(Id, const reference::Array&)>& observe) {
+Values reference_outputs(const Graph& graph, const Tensors& inputs,
+                         const std::function<void(Id, const reference::Array&)>& observe) {
   std::vector<Op> ops;
   for (const size_t index : graph.running_order())
     if (graph.ops()[index].kind != OpKind::End) ops.push_back(graph.ops()[index]);
@@ -20,11 +21,13 @@ Values reference_outputs(const Graph& graph, const Tensors& inputs, const std::f
 
   const ir::Graph imported = ir::import_ops(ops, ports, graph.outputs());
   Progress progress("running the reference", static_cast<double>(ops.size()));
-  values = reference::evaluate(imported, std::move(values), [&](const ir::Node& node, const auto& results) {
-    const Op& op = ops[imported.output_of(node).producer];
-    for (size_t i = 0; observe && i < results.size(); ++i) observe(op.outputs[i].id, results[i]);
-    progress.advance();
-  });
+  values = reference::evaluate(imported, std::move(values),
+                               [&](const ir::Node& node, const auto& results) {
+                                 const Op& op = ops[imported.output_of(node).producer];
+                                 for (size_t i = 0; observe && i < results.size(); ++i)
+                                   observe(op.outputs[i].id, results[i]);
+                                 progress.advance();
+                               });
   Values outputs;
   for (size_t i = 0; i < values.size(); ++i)
     outputs[imported.outputs()[i].id] = std::move(values[i]);

@@ -13,7 +13,8 @@ namespace tenon::tools {
 using Values = std::map<Id, reference::Array>;
 
 /// The graph's outputs, by the reference. `observe` is shown every tensor that an op makes.
-Values reference_outputs(const Graph& graph, const Tensors& inputs, const std::function<void(Id, const reference::Array&)>& observe = {});
+Values reference_outputs(const Graph& graph, const Tensors& inputs,
+                         const std::function<void(Id, const reference::Array&)>& observe = {});
 /// The graph's outputs, from among `results`.
 Values outputs_in(const Graph& graph, const Tensors& results);
 
