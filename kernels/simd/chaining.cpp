@@ -41,8 +41,7 @@ class Chainer {
   std::span<const Place> reads_of(const Instruction& instruction) const {
     if (instruction.transfer != nullptr)
       return std::span(instruction.places).first(stores(instruction) ? 1 : 0);
-    return std::span(instruction.places)
-        .subspan(1, instruction.pointwise ? ir::arity_of(*instruction.pointwise) : 2);
+    return std::span(instruction.places).subspan(1, instruction.place_count - 1);
   }
 
   bool is_chainable(const Instruction& instruction) const {

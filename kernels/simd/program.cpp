@@ -3,6 +3,7 @@
 #include "backend/integers.hpp"
 #include "interface/text.hpp"
 #include "kernels/simd/candidates.hpp"
+#include "kernels/simd/norm_tiles.hpp"
 #include "kernels/simd/runner.hpp"
 #include "kernels/simd/tiling.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 // A few tiles of this many floats fit the L1 cache beside the tensors that stream through it.
 constexpr int64_t tile_floats = 2048;
 
-Extent tile_for(const Nest& nest) {
+Extent cached_tile(const Nest& nest) {
   if (nest.folds == Along::column) {
     // Whole columns seldom fit L1, so these tiles aim at L2, with rows long enough to prefetch.
     const int64_t columns =
@@ -23,10 +24,28 @@ Extent tile_for(const Nest& nest) {
                     : Tiling::pointwise_tile(nest, tile_floats);
 }
 
+Extent tile_for(const Problem& problem, const Nest& nest) {
+  Extent tile = cached_tile(nest);
+  if (nest.folds == Along::column || nest.transposes()) return tile;
+  const TileCode code(problem.as<ir::Eltwise>().steps, nest, tile, problem.target.isa);
+  // A single call keeps nothing in the cache for another, so its tiles need only suit the threads.
+  if (code.instructions.size() == 1) {
+    const int64_t floats =
+        std::clamp<int64_t>(
+            element_count(nest.extents) / (8 * tile_floats * problem.target.threads), 1, 8) *
+        tile_floats;
+    tile = nest.folds ? Tiling::rows_of(nest, nest.columns(), floats)
+                      : Tiling::pointwise_tile(nest, floats);
+  }
+  if (code.has_idioms && nest.columns() <= 2 * tile_floats)
+    tile.rows = std::min(round_up(tile.rows, rows_together), nest.rows());
+  return tile;
+}
+
 class ProgramKernel final : public Kernel {
  public:
   ProgramKernel(const Problem& problem, const Nest& nest)
-      : tiling_(nest, tile_for(nest)),
+      : tiling_(nest, tile_for(problem, nest)),
         runner_(problem.as<ir::Eltwise>().steps, nest, tiling_.tile(), problem.target.isa),
         threads_(tiling_.threads_for(runner_.instruction_count(), problem.target.threads)) {
     traits_.implementation = cat("simd:program:", problem.target.isa);

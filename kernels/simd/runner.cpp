@@ -70,8 +70,8 @@ void Runner::run_tile(const Arguments& arguments, int64_t outer, int64_t row, in
                         extent);
       continue;
     }
-    std::array<Tile, 4> tiles;
-    for (size_t i = 0; i < tiles.size(); ++i) {
+    std::array<Tile, TileCode::most_places> tiles;
+    for (size_t i = 0; i < instruction.place_count; ++i) {
       const TileCode::Place& place = instruction.places[i];
       tiles[i] = {reinterpret_cast<float*>(bases[place.base]) + place.offset, place.row_stride,
                   place.step};

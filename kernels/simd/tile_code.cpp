@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include "kernels/simd/chaining.hpp"
+#include "kernels/simd/idioms.hpp"
 
 namespace tenon::kernels::simd {
 namespace {
@@ -35,21 +38,34 @@ class Translator {
           (stream.role == Stream::Role::input && broadcast))
         load(i);
     }
-    for (size_t i = 0; i < program.steps.size(); ++i) steps_.push_back(step(program, i));
+    for (const std::vector<Idiom>& idioms : find_idioms(program, nest_, isa_)) {
+      const size_t index = steps_.size();
+      const std::optional<int> value = first_that_fits(idioms);
+      steps_.push_back(value ? *value : step(program, index));
+    }
     std::vector<int> results;
     for (const int result : program.results) results.push_back(steps_[result]);
     if (program.empty()) results.push_back(head_);
+    drop_unused(results);
     if (!has_outputs()) replace_head(results[0]);
     for (size_t i = 0; i < results.size() && has_outputs(); ++i) store(results, i);
     assign_places();
   }
 
  private:
+  static constexpr int merged_into_next = -1;
+  static constexpr float highest = std::numeric_limits<float>::max();
+
   struct Value {
     bool by_row;
     bool by_column;
     std::optional<Place> place = {};
     size_t last_use = 0;
+  };
+  struct Exponentials {
+    int top;
+    int weights;
+    int sum;
   };
   struct Pending {
     TileCode::Instruction instruction;
@@ -71,7 +87,7 @@ class Translator {
   int emit(TileCode::Instruction instruction, std::vector<int> values, const Value& shape) {
     instruction.all_rows = shape.by_row;
     instruction.columns = shape.by_column ? 0 : widest;
-    for (const int value : values) values_[value].last_use = pending_.size();
+    instruction.place_count = values.size();
     return pending_.emplace_back(instruction, std::move(values)).values.front();
   }
 
@@ -145,20 +161,45 @@ class Translator {
     return apply(Fn::mul_add, {fold(Fold::centred_sum, x, rough), share, rough});
   }
 
+  // Softmax and log_sum_exp of one value share these.
+  const Exponentials& exponentials(int x) {
+    if (!exponentials_.contains(x)) {
+      const int top = apply(Fn::max, {fold(Fold::largest, x), literal(-highest)});
+      const int weights = apply(Fn::exp, {apply(Fn::sub, {x, top})});
+      exponentials_[x] = {top, weights, fold(Fold::sum, weights)};
+    }
+    return exponentials_[x];
+  }
+
   int exponential_line(Fn fn, int x) {
-    constexpr float highest = std::numeric_limits<float>::max();
-    int top = fold(Fold::largest, x);
-    if (fn != Fn::softmax)
-      top = apply(
-          Fn::clamp,
-          {top, literal(-highest),
-           literal(fn == Fn::log_sum_exp ? highest : std::numeric_limits<float>::infinity())});
-    const int weights = apply(Fn::exp, {apply(Fn::sub, {x, top})});
-    const int sum = fold(Fold::sum, weights);
-    if (fn == Fn::log_sum_exp) return apply(Fn::add, {top, apply(Fn::log, {sum})});
+    const auto [top, weights, sum] = exponentials(x);
+    if (fn == Fn::log_sum_exp)
+      return apply(Fn::select, {apply(Fn::greater, {top, literal(highest)}), top,
+                                apply(Fn::add, {top, apply(Fn::log, {sum})})});
     // The sum is below 1 only for a row of all -inf, whose weights are zeros.
-    return apply(Fn::mul,
-                 {weights, apply(Fn::div, {literal(1), apply(Fn::max, {sum, literal(1)})})});
+    const int divisor = fn == Fn::softmax ? sum : apply(Fn::max, {sum, literal(1)});
+    return apply(Fn::mul, {weights, apply(Fn::div, {literal(1), divisor})});
+  }
+
+  bool fits(int value, Varies varies) const {
+    if (value == merged_into_next) return false;
+    const bool by_column = varies == Varies::by_column || varies == Varies::only_by_column;
+    const bool may_vary_by_row = varies == Varies::by_column || varies == Varies::only_by_row;
+    return values_[value].by_column == by_column && (may_vary_by_row || !values_[value].by_row);
+  }
+
+  std::optional<int> first_that_fits(const std::vector<Idiom>& idioms) {
+    for (const Idiom& idiom : idioms) {
+      std::vector<int> values;
+      for (const auto& [each, varies] : idiom.operands)
+        if (const int value = operand(each); fits(value, varies)) values.push_back(value);
+      if (values.size() < idiom.operands.size()) continue;
+      const bool along_row = nest_.folds == Along::row;
+      values.insert(values.begin(), new_value(along_row, !along_row || !idiom.folds));
+      code_.has_idioms = true;
+      return emit({.function = idiom.function}, std::move(values), {true, true});
+    }
+    return std::nullopt;
   }
 
   // If this step and the next make one multiply-add: which operand of the next is the addend.
@@ -177,11 +218,12 @@ class Translator {
 
   int step(const ir::Program& program, size_t index) {
     const ir::Step& current = program.steps[index];
-    if (addend_after(program, index)) return -1;
-    if (const auto addend = index > 0 ? addend_after(program, index - 1) : std::nullopt) {
+    if (addend_after(program, index)) return merged_into_next;
+    if (index > 0 && steps_.back() == merged_into_next) {
+      const size_t addend = addend_after(program, index - 1).value_or(0);
       const auto factors = program.steps[index - 1].operands();
       return apply(Fn::mul_add,
-                   {operand(factors[0]), operand(factors[1]), operand(current.slots[*addend])});
+                   {operand(factors[0]), operand(factors[1]), operand(current.slots[addend])});
     }
     std::vector<int> operands;
     for (const Operand each : current.operands()) operands.push_back(operand(each));
@@ -257,7 +299,18 @@ class Translator {
     return found == pending_.rend() ? -1 : found->values.front();
   }
 
+  // An idiom leaves behind the instructions of the steps that it covers.
+  void drop_unused(const std::vector<int>& results) {
+    std::set<int> used(results.begin(), results.end());
+    for (const Pending& each : std::views::reverse(pending_))
+      if (used.contains(each.values.front())) used.insert(each.values.begin(), each.values.end());
+    std::erase_if(pending_,
+                  [&](const Pending& each) { return !used.contains(each.values.front()); });
+  }
+
   void assign_places() {
+    for (size_t now = 0; now < pending_.size(); ++now)
+      for (const int value : pending_[now].values) values_[value].last_use = now;
     std::map<std::pair<bool, bool>, std::vector<Place>> free;
     const auto release = [&](Value& value, size_t now) {
       if (value.place && value.place->base == TileCode::workspace_base && value.last_use == now) {
@@ -299,6 +352,7 @@ class Translator {
   int head_;
   std::vector<int> steps_;
   std::map<int, int> loaded_;
+  std::map<int, Exponentials> exponentials_;
   std::vector<Pending> pending_;
 };
 
@@ -307,7 +361,7 @@ class Translator {
 TileCode::TileCode(const ir::Program& program, const Nest& nest, Extent tile, Isa isa,
                    int64_t head_stride) {
   Translator(*this, nest, tile, isa, head_stride).translate(program);
-  steps = instructions.size();
+  steps = std::max(instructions.size(), has_idioms ? program.steps.size() : 0);
   form_chains(*this, nest, tile, isa);
 }
 

@@ -17,6 +17,7 @@ struct TileCode {
   static constexpr int stream_base = 3;
   static constexpr size_t most_streams = 40;
   static constexpr size_t most_prefetches = 4;
+  static constexpr size_t most_places = 6;
 
   struct Place {
     int base = workspace_base;
@@ -41,7 +42,8 @@ struct TileCode {
     std::optional<ir::Fn> pointwise = {};  ///< What `function` computes, unless it is a fold.
     TileTransfer transfer = nullptr;
     int stream = 0;
-    std::array<Place, 4> places = {};
+    std::array<Place, most_places> places = {};
+    size_t place_count = 0;
     bool all_rows = true;  ///< Otherwise all rows are alike, and one will do.
     /// Where all columns are alike, how many will do. Otherwise 0.
     int64_t columns = 0;
@@ -61,6 +63,7 @@ struct TileCode {
   };
   std::vector<Literal> literals;
   int64_t workspace_floats = 0;
+  bool has_idioms = false;
   size_t steps = 0;  ///< A measure of the work for each element.
 };
 

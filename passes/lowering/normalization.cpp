@@ -150,8 +150,10 @@ Results rms_norm(const Site& op) {
 Results softmax(const Site& op) {
   Formula f;
   const Operand x = f.input(op[0]);
+  // The last step writes straight to memory, so it should be the large result.
+  const Operand statistic = f(Fn::log_sum_exp, x);
   const std::array results{f(op[attr::mode] == "none" ? Fn::softmax : Fn::softmax_or_zero, x),
-                           f(Fn::log_sum_exp, x)};
+                           statistic};
   return add_with_statistics(op, f, results, op.shape(0), axis_from_end(op));
 }
 
