@@ -15,6 +15,7 @@ struct Target {
   int threads = 1;
   Isa isa = Isa::baseline;
   FpMath fpmath = FpMath::strict;
+  bool int8_activations = false;
 };
 
 /// The memory for one run of a kernel.

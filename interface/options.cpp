@@ -38,6 +38,8 @@ void set_one(Options& options, std::string_view key, std::string_view value) {
     options.max_isa = choose<Isa>(key, isa_names, value);
   } else if (key == "disable") {
     for (const std::string_view name : split(value, '+')) options.disable.emplace(name);
+  } else if (key == "int8_activations") {
+    options.int8_activations = choose<bool>(key, switch_names, value);
   } else if (key == "dump") {
     options.dump = value;
   } else if (key == "dump_data") {

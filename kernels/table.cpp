@@ -20,6 +20,7 @@ constexpr Candidate table[]{
     {"dnnl_weights_gradient", ir::WeightsGradient::name, onednn::weights_gradient},
     {"simd_matmul", ir::Matmul::name, simd::matmul},
     {"dnnl_matmul", ir::Matmul::name, onednn::matmul},
+    {"simd_quantized_rows", ir::CompressedMatmul::name, simd::quantized_rows},
     {"simd_compressed_rows", ir::CompressedMatmul::name, simd::compressed_rows},
     {"simd_compressed_matmul", ir::CompressedMatmul::name, simd::compressed_matmul},
     {"simd_attention", ir::Attention::name, simd::attention},

@@ -38,7 +38,7 @@ Compilation::Compilation(ir::Graph graph, Options options, FpMath fpmath)
     : graph(std::move(graph)),
       options(std::move(options)),
       target{available_threads(), std::min(kernels::best_isa(), this->options.max_isa),
-             this->options.fpmath.value_or(fpmath)} {}
+             this->options.fpmath.value_or(fpmath), this->options.int8_activations} {}
 
 std::span<const Pass> pipeline() { return all_passes; }
 

@@ -11,8 +11,9 @@ namespace tenon::passes {
 void select_kernels(Compilation& compilation) {
   const ir::Graph& graph = compilation.graph;
   const Target& target = compilation.target;
-  const std::string setting = cat(target.threads, " ", target.isa, " ", target.fpmath, " ",
-                                  join(compilation.options.disable), " ");
+  const std::string setting =
+      cat(target.threads, " ", target.isa, " ", target.fpmath,
+          target.int8_activations ? " int8" : "", " ", join(compilation.options.disable), " ");
   ir::Rewriter rewriter(compilation.graph);
   const auto assign = [&](ir::NodeId id, KernelCache::Choice choice) {
     rewriter.set_scratchpad(id, choice->kernel->traits().scratchpad_bytes);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "kernels/processor.hpp"
 #include "tenon/tenon.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/graph_harness.hpp"
@@ -87,6 +88,28 @@ TEST(Quantization, KeepsNoFloatCopyOfCompressedWeights) {
         .execute({{x.id, ones}, {y.id, result}}, weights);
     EXPECT_EQ(result.back(), depth);
     EXPECT_LT(weights.packed_bytes(), w.bytes() * 5 / 4);
+  }
+}
+
+TEST(Quantization, RoundsActivationsOnlyWhenAsked) {
+  for (const DataType type : {u4, s4, s8}) {
+    Builder b;
+    const Dims groups{5, 70};
+    const auto weights =
+        b.op(OpKind::DynamicDequantize,
+             {b.constant(type, {200, 70}), b.constant(f32, groups), b.constant(type, groups)},
+             {attr::qtype("per_group"), attr::group_shape({40, 1})});
+    const auto y = b.swish(b.matmul(b.input(f32, {29, 200}), weights));
+    const Graph graph = b.finish();
+    const tools::Tensors inputs = inputs_for(graph);
+    const reference::Array expected = tools::reference_outputs(graph, inputs).at(y.id);
+    const auto error = [&](const Options& options) {
+      return relative_error(expected, run_guarded(graph, inputs, Policy::max, options).at(y.id));
+    };
+    EXPECT_LT(error({}), 1e-4);
+    const double rounded = error({.int8_activations = true});
+    EXPECT_LT(rounded, 0.03);
+    EXPECT_EQ(rounded > 1e-4, kernels::best_isa() >= Isa::avx512_vnni);
   }
 }
 

@@ -49,8 +49,11 @@ double tolerance_of(const Graph& graph) {
   const auto is_half = [](const LogicalTensor& tensor) { return bits_of(tensor.type) == 16; };
   const bool has_halves = std::ranges::any_of(
       graph.ops(), [&](const Op& op) { return std::ranges::any_of(op.outputs, is_half); });
-  const FpMath fpmath = Options().with_environment().fpmath.value_or(graph.fpmath);
-  return has_halves || fpmath != FpMath::strict ? 0.03 : 1e-4;
+  const Options options = Options().with_environment();
+  return has_halves || options.fpmath.value_or(graph.fpmath) != FpMath::strict ||
+                 options.int8_activations
+             ? 0.03
+             : 1e-4;
 }
 
 std::vector<Comparison> compare(const Graph& graph, const Values& expected, const Values& actual) {

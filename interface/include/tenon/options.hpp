@@ -30,6 +30,8 @@ TENON_API std::optional<FpMath> fpmath_named(std::string_view name);
 struct TENON_API Options {
   std::optional<Policy> policy = {};  ///< Overrides the policy that `partition` is given.
   std::optional<FpMath> fpmath = {};  ///< Overrides the graph's.
+  /// Lets matmuls with 4-bit or 8-bit weights round their rows to 8 bits, group by group.
+  bool int8_activations = false;
   Isa max_isa = Isa::avx512_bf16;
   /// Patterns, passes, rules and kernels to do without, by name.
   std::set<std::string, std::less<>> disable = {};

@@ -1,7 +1,9 @@
 // Matmuls of f32 by 4-bit or 8-bit weights.
 
+#include "backend/buffer.hpp"
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
+#include "kernels/processor.hpp"
 #include "kernels/simd/candidates.hpp"
 #include "kernels/simd/matrix/compressed_weights.hpp"
 #include "kernels/simd/matrix/epilogue.hpp"
@@ -12,82 +14,100 @@ namespace {
 
 using enum DataType;
 
-// Bound by the speed of memory, so it never writes a weight back as a float.
-class FewRowsKernel final : public Kernel {
+// Never writes a weight back as a float: for few rows, which are bound by the speed of memory, and
+// for rows that are rounded to bytes.
+class RowsKernel final : public Kernel {
  public:
-  FewRowsKernel(const Problem& problem, const Gemm& gemm)
-      : weights_(problem, gemm.panel_width),
-        loops_(compressed_loops(problem.target.isa, weights_.bits)),
-        epilogue_(problem, gemm.panel_width),
+  RowsKernel(const Problem& problem, const RowLoops& loops)
+      : gemm_(gemm_for(problem.target.isa, f32)),
+        weights_(problem, gemm_.panel_width),
+        loops_(loops),
+        epilogue_(problem, gemm_.panel_width),
         left_(problem.inputs[0]),
         row_shape_(slice(left_.shape, 0, -1)),
         rows_(element_count(row_shape_)),
         columns_(problem.outputs[0].shape.back()),
-        padded_depth_(weights_.groups * weights_.group_words * weights_.codes_per_word()),
-        parts_(worth_threads(static_cast<double>(rows_ * padded_depth_ * columns_) / 4)
+        // An odd number of lines, so that the rows fall into different sets of the cache.
+        row_bytes_((ceil_div(weights_.groups * weights_.group_words * weights_.codes_per_word() *
+                                 loops.value_bytes,
+                             alignment) |
+                    1U) *
+                   alignment),
+        block_rows_(
+            round_up(ceil_div(rows_, ceil_div(rows_ * row_bytes_, l2_cache_bytes() * 3 / 5)),
+                     loops.most_rows)),
+        parts_(worth_threads(static_cast<double>(left_.elements() * columns_) / 4)
                    ? std::min<int64_t>(problem.target.threads, weights_.panels)
                    : 1) {
-    traits_.implementation = cat("simd:compressed_rows:", problem.target.isa);
+    traits_.implementation =
+        cat(loops.value_bytes == 1 ? "simd:quantized_rows:" : "simd:compressed_rows:",
+            problem.target.isa);
     traits_.overwritable = epilogue_.overwritable();
     traits_.packings = weights_.packings(problem);
     traits_.packings.insert(traits_.packings.end(), epilogue_.packings().begin(),
                             epilogue_.packings().end());
     reserve_scratch(epilogue_.workspace_bytes());
-    values_ = reserve_scratch(rows_ * padded_depth_ * sizeof(float));
-    group_sums_ = reserve_scratch(rows_ * weights_.groups * sizeof(float));
-    tile_ = reserve_scratch(most_prepared_rows * weights_.width * sizeof(float));
+    tile_ = reserve_scratch(tile_rows() * weights_.width * sizeof(float));
     part_bytes_ = traits_.scratchpad_bytes;
     reserve_scratch(part_bytes_ * (parts_ - 1));
+    values_ = reserve_scratch(rows_ * row_bytes_);
+    groups_ = reserve_scratch(rows_ * weights_.groups * sizeof(PreparedRows::Group));
   }
 
   void run(const Arguments& arguments) const override {
-    parallel_for(arguments.threads, parts_, [&](int64_t part, int /*thread*/) {
-      std::byte* workspace = arguments.scratchpad + (part * part_bytes_);
-      const PreparedRows all{reinterpret_cast<float*>(workspace + values_),
-                             reinterpret_cast<float*>(workspace + group_sums_), rows_};
-      for (int64_t row = 0; row < rows_; ++row)
-        loops_.prepare(weights_.panel(arguments, 0),
+    const PreparedRows all{arguments.scratchpad + values_,
+                           reinterpret_cast<PreparedRows::Group*>(arguments.scratchpad + groups_),
+                           row_bytes_, weights_.groups};
+    parallel_for(worth_threads(static_cast<double>(left_.elements())) ? arguments.threads : 1,
+                 rows_, [&](int64_t row, int /*thread*/) {
+                   loops_.prepare(
+                       weights_.panel(arguments, 0),
                        arguments.input<float>(0) + offset_of(row, row_shape_, left_.strides),
                        left_.shape.back(), all, row);
-      for (int64_t panel = weights_.panels * part / parts_;
-           panel < weights_.panels * (part + 1) / parts_; ++panel)
-        for (int64_t row = 0; row < rows_; row += most_prepared_rows)
-          run_block(arguments, all, panel, row, workspace);
+                 });
+    parallel_for(arguments.threads, parts_, [&](int64_t part, int /*thread*/) {
+      for (int64_t row = 0; row < rows_; row += block_rows_) {
+        for (int64_t panel = weights_.panels * part / parts_;
+             panel < weights_.panels * (part + 1) / parts_; ++panel)
+          run_block(arguments, all, panel, {row, std::min(row + block_rows_, rows_)},
+                    arguments.scratchpad + (part * part_bytes_));
+      }
     });
   }
 
  private:
-  void run_block(const Arguments& arguments, const PreparedRows& all, int64_t panel, int64_t row,
+  int64_t tile_rows() const { return 4 * loops_.most_rows; }
+
+  void run_block(const Arguments& arguments, const PreparedRows& all, int64_t panel, Range rows,
                  std::byte* workspace) const {
     const int64_t column = panel * weights_.width;
-    const Extent extent{std::min(most_prepared_rows, rows_ - row),
-                        std::min(weights_.width, columns_ - column)};
     const Tile sums{reinterpret_cast<float*>(workspace + tile_), weights_.width};
-    loops_.multiply(
-        weights_.panel(arguments, panel),
-        {all.values + (row * padded_depth_), all.group_sums + (row * weights_.groups), extent.rows},
-        sums.data);
-    const Tile result = epilogue_.destination(arguments, row, column, sums.data);
-    for (int64_t i = 0; i < extent.rows; ++i)
-      loops_.finish_row(sums.row(i), epilogue_.affine(arguments, row + i, column), result.row(i),
-                        extent.columns);
-    epilogue_.finish(arguments, row, column, extent, sums.data, workspace);
+    for (int64_t row = rows.begin; row < rows.end; row += tile_rows()) {
+      const Extent extent{std::min(tile_rows(), rows.end - row),
+                          std::min(weights_.width, columns_ - column)};
+      for (int64_t i = 0; i < extent.rows; i += loops_.most_rows)
+        loops_.multiply(weights_.panel(arguments, panel), all.from(row + i),
+                        std::min(loops_.most_rows, extent.rows - i), sums.row(i));
+      epilogue_.apply(gemm_, arguments, row, column, extent, sums.data, workspace);
+    }
   }
 
+  Gemm gemm_;
   CompressedWeights weights_;
-  CompressedLoops loops_;
+  RowLoops loops_;
   Epilogue epilogue_;
   Layout left_;
   Dims row_shape_;
   int64_t rows_;
   int64_t columns_;
-  int64_t padded_depth_;
+  int64_t row_bytes_;
+  int64_t block_rows_;  // These stay in the L2 cache while the weights stream past.
   int64_t parts_;
-  // Offsets within a part of the scratchpad.
-  size_t values_;
-  size_t group_sums_;
+  // Offsets in the scratchpad.
   size_t tile_;
   size_t part_bytes_;
+  size_t values_;
+  size_t groups_;
 };
 
 std::string refusal(const Problem& problem) {
@@ -100,17 +120,32 @@ std::string refusal(const Problem& problem) {
   return Epilogue::refusal(problem);
 }
 
-}  // namespace
-
-Offer compressed_rows(const Problem& problem) {
+Offer rows_kernel(const Problem& problem, const RowLoops& loops) {
   for (std::string why : {refusal(problem), CompressedWeights::refusal(problem)})
     if (!why.empty()) return refuse(std::move(why));
   const Layout& left = problem.inputs[0];
   if (left.shape.back() > 1 && left.strides.back() != 1)
     return refuse("its rows are not contiguous");
-  if (left.elements() / left.shape.back() > 4 * most_prepared_rows)
-    return refuse("it has rows enough to pay for expanding the weights");
-  return offer<FewRowsKernel>(problem, gemm_for(problem.target.isa, f32));
+  return offer<RowsKernel>(problem, loops);
+}
+
+int64_t rows_of(const Problem& problem) {
+  return problem.inputs[0].elements() / problem.inputs[0].shape.back();
+}
+
+}  // namespace
+
+Offer quantized_rows(const Problem& problem) {
+  if (!problem.target.int8_activations) return refuse("int8_activations is off");
+  if (rows_of(problem) == 1) return refuse("one row is bound by memory in f32 too");
+  if (problem.inputs[0].shape.back() > 65536) return refuse("its sums could overflow");
+  const RowLoops loops = quantized_row_loops(problem.target.isa, bits_of(problem.inputs[1].type));
+  return loops.multiply != nullptr ? rows_kernel(problem, loops) : refuse("the CPU has no VNNI");
+}
+
+Offer compressed_rows(const Problem& problem) {
+  if (rows_of(problem) > 16) return refuse("it has rows enough to pay for expanding the weights");
+  return rows_kernel(problem, float_row_loops(problem.target.isa, bits_of(problem.inputs[1].type)));
 }
 
 Offer compressed_matmul(const Problem& problem) {

@@ -8,8 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/matrix/compressed_panel.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/codecs-inl.hpp"
-#include "kernels/simd/matrix/affine-inl.hpp"
+#include "kernels/simd/matrix/dots-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::simd::HWY_NAMESPACE {
@@ -17,13 +16,6 @@ namespace {
 
 using Unsigned = hn::RebindToUnsigned<Floats>;
 constexpr int64_t width = panel_vectors * lanes;
-
-HWY_INLINE Vec zeros_at(const CompressedPanel& panel, int64_t index) {
-  return splat(panel.code_offset) +
-         (panel.half_zeros
-              ? load_as<Codec<DataType::f16>>(static_cast<const uint16_t*>(panel.zeros) + index)
-              : hn::LoadU(floats, static_cast<const float*>(panel.zeros) + index));
-}
 
 template <int bits>
 struct Codes {
@@ -76,10 +68,10 @@ struct Codes {
         const int64_t at = (group * size) + i;
         const Vec x = hn::LoadN(floats, from + at, std::clamp<int64_t>(depth - at, 0, count));
         hn::StoreN(x * hn::LoadU(floats, factors.data() + (i % widest)), floats,
-                   to.values + (row * panel.groups * size) + at, count);
+                   reinterpret_cast<float*>(to.from(row).values) + at, count);
         sum = sum + x;
       }
-      to.group_sums[(row * panel.groups) + group] = hn::ReduceSum(floats, sum);
+      to.from(row).groups[group] = {hn::ReduceSum(floats, sum), 1};
     }
   }
 
@@ -88,9 +80,9 @@ struct Codes {
   static void multiply_rows(const CompressedPanel& panel, const PreparedRows& left, float* totals) {
     constexpr int chains = rows == 1 ? 2 : 1;  // Enough sums in flight to hide the latency.
     constexpr int64_t ahead = 4096 / sizeof(uint32_t);
-    const int64_t row_stride = panel.groups * panel.group_words * per_word;
+    const int64_t row_stride = left.row_bytes / word_bytes;
     const uint32_t* words = panel.words;
-    const float* x = left.values;
+    const auto* x = reinterpret_cast<const float*>(left.values);
     std::fill_n(totals, rows * width, 0);
     for (int64_t group = 0; group < panel.groups; ++group) {
       std::array<Vec, size_t{chains} * rows * panel_vectors> sums;
@@ -119,7 +111,7 @@ struct Codes {
             chains == 1 ? sums[i] : sums[i] + sums[sums.size() / 2 + (i % (sums.size() / 2))];
         const Vec centred =
             hn::NegMulAdd(zeros_at(panel, parameter),
-                          splat(left.group_sums[(i / panel_vectors * panel.groups) + group]), sum);
+                          splat(left.groups[(i / panel_vectors * panel.groups) + group].sum), sum);
         hn::StoreU(hn::MulAdd(centred, hn::LoadU(floats, panel.scales + parameter),
                               hn::LoadU(floats, totals + (i * lanes))),
                    floats, totals + (i * lanes));
@@ -127,27 +119,20 @@ struct Codes {
     }
   }
 
-  static void multiply(const CompressedPanel& panel, const PreparedRows& rows, float* sums) {
-    constexpr std::array<decltype(&multiply), most_prepared_rows> by_count{
-        multiply_rows<1>, multiply_rows<2>, multiply_rows<3>, multiply_rows<4>};
-    by_count.at(rows.count - 1)(panel, rows, sums);
+  static void multiply(const CompressedPanel& panel, const PreparedRows& rows, int64_t count,
+                       float* sums) {
+    constexpr std::array<RowsFunction, 4> by_count{&multiply_rows<1>, &multiply_rows<2>,
+                                                   &multiply_rows<3>, &multiply_rows<4>};
+    by_count.at(count - 1)(panel, rows, sums);
   }
-};
 
-void finish_row(const float* sums, const Affine& affine, float* to, int64_t columns) {
-  for (int64_t column = 0; column < columns; column += lanes) {
-    std::array sum{hn::LoadU(floats, sums + column)};
-    store_affine<1, 1>(sum, affine.at(0, column), {to + column, 0},
-                       std::min(lanes, columns - column));
-  }
-}
+  static constexpr RowLoops loops{prepare, multiply, 4, sizeof(float)};
+};
 
 }  // namespace
 
-CompressedLoops find_compressed_loops(int bits) {
-  if (bits == 4) return {Codes<4>::expand, Codes<4>::prepare, Codes<4>::multiply, finish_row};
-  return {Codes<8>::expand, Codes<8>::prepare, Codes<8>::multiply, finish_row};
-}
+RowLoops find_row_loops(int bits) { return bits == 4 ? Codes<4>::loops : Codes<8>::loops; }
+PanelExpander find_expander(int bits) { return bits == 4 ? Codes<4>::expand : Codes<8>::expand; }
 
 }  // namespace tenon::kernels::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -155,8 +140,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::kernels::simd {
 
-CompressedLoops compressed_loops(Isa isa, int bits) {
-  return TENON_BUILD_FOR(isa, find_compressed_loops)(bits);
+RowLoops float_row_loops(Isa isa, int bits) { return TENON_BUILD_FOR(isa, find_row_loops)(bits); }
+PanelExpander panel_expander(Isa isa, int bits) {
+  return TENON_BUILD_FOR(isa, find_expander)(bits);
 }
 
 }  // namespace tenon::kernels::simd

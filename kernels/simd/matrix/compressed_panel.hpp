@@ -17,27 +17,42 @@ struct CompressedPanel {
   int64_t groups;
 };
 
-/// Rows of the left side, made ready by `prepare`.
+/// Rows of the left side, in the form that a `multiply` reads.
 struct PreparedRows {
-  float* values;      ///< `groups * group_words` words' worth of depth for each row.
-  float* group_sums;  ///< `groups` for each row.
-  int64_t count;
+  struct Group {
+    float sum;
+    float scale;  ///< If the values are rounded to codes.
+  };
+
+  std::byte* values;
+  Group* groups;
+  int64_t row_bytes;
+  int64_t row_groups;
+
+  PreparedRows from(int64_t row) const {
+    return {values + (row * row_bytes), groups + (row * row_groups), row_bytes, row_groups};
+  }
 };
 
-inline constexpr int64_t most_prepared_rows = 4;
-
-struct CompressedLoops {
-  /// Writes rows [begin, end) of the panel as f32. `begin` starts a word.
-  void (*expand)(const CompressedPanel& panel, int64_t begin, int64_t end, float* to);
+/// Multiplies straight from the packed form.
+struct RowLoops {
   /// Fills one row of `to` from `depth` contiguous values. Only the panel's sizes are read.
   void (*prepare)(const CompressedPanel& panel, const float* from, int64_t depth,
-                  const PreparedRows& to, int64_t row);
-  /// Multiplies straight from the packed form, and fills whole rows of `sums`.
-  void (*multiply)(const CompressedPanel& panel, const PreparedRows& rows, float* sums);
-  /// Applies an Affine to one row of a panel's width.
-  void (*finish_row)(const float* sums, const Affine& affine, float* to, int64_t columns);
+                  const PreparedRows& to, int64_t row) = nullptr;
+  /// Fills `count` whole rows of `sums`.
+  void (*multiply)(const CompressedPanel& panel, const PreparedRows& rows, int64_t count,
+                   float* sums) = nullptr;
+  int64_t most_rows = 0;
+  int64_t value_bytes = 0;
 };
 
-CompressedLoops compressed_loops(Isa isa, int bits);
+/// In f32.
+RowLoops float_row_loops(Isa isa, int bits);
+/// With the rows rounded to 8 bits. The functions are null without VNNI.
+RowLoops quantized_row_loops(Isa isa, int bits);
+
+/// Writes rows [begin, end) of the panel as f32. `begin` starts a word.
+using PanelExpander = void (*)(const CompressedPanel& panel, int64_t begin, int64_t end, float* to);
+PanelExpander panel_expander(Isa isa, int bits);
 
 }  // namespace tenon::kernels::simd

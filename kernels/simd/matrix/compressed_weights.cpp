@@ -91,15 +91,15 @@ class ExpandedPanels final : public RightPanels {
   ExpandedPanels(const Problem& problem, const Gemm& gemm)
       : weights_(problem, gemm.panel_width),
         packings_(weights_.packings(problem)),
-        loops_(compressed_loops(problem.target.isa, weights_.bits)) {}
+        expand_(panel_expander(problem.target.isa, weights_.bits)) {}
 
   std::vector<Packing> packings() const override { return packings_; }
   bool copies() const override { return true; }
 
   Panel fetch(const Arguments& arguments, int64_t /*matrix*/, int64_t panel, Range rows,
               std::byte* buffer) const override {
-    loops_.expand(weights_.panel(arguments, panel), rows.begin, rows.end,
-                  reinterpret_cast<float*>(buffer));
+    expand_(weights_.panel(arguments, panel), rows.begin, rows.end,
+            reinterpret_cast<float*>(buffer));
     return {{buffer, weights_.width * word_bytes}};
   }
 
@@ -115,7 +115,7 @@ class ExpandedPanels final : public RightPanels {
  private:
   CompressedWeights weights_;
   std::vector<Packing> packings_;
-  CompressedLoops loops_;
+  PanelExpander expand_;
 };
 
 class DequantizedPanels final : public RightPanels {

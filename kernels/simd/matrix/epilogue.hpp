@@ -36,6 +36,14 @@ class Epilogue {
     if (rest_) rest_->run(arguments, row, column, extent, workspace, tile);
   }
 
+  /// All of the epilogue, for a tile of plain sums, which it may overwrite.
+  void apply(const Gemm& gemm, const Arguments& arguments, int64_t row, int64_t column,
+             Extent extent, float* tile, std::byte* workspace) const {
+    gemm.finish({tile, tile_columns_}, affine(arguments, row, column),
+                destination(arguments, row, column, tile), extent);
+    finish(arguments, row, column, extent, tile, workspace);
+  }
+
  private:
   class Reader;
 

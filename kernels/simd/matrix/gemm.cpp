@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/matrix/gemm.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/matrix/affine-inl.hpp"
+#include "kernels/simd/matrix/dots-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::simd::HWY_NAMESPACE {
@@ -36,17 +36,8 @@ struct Bf16 {
 
 struct Bytes {
   using Lane = int32_t;
-  // Exact on every target. The faster instruction of CPUs without VNNI saturates at 16 bits.
-  static HWY_INLINE hn::Vec<Ints> add_products(hn::Vec<Ints> sum, hn::Vec<Ints> left,
-                                               hn::Vec<Ints> right) {
-#if HWY_TARGET <= HWY_AVX3_DL
-    // GCC converts the vector type around the intrinsic, and then keeps each sum twice and spills.
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));
-    return sum;
-#else
-    return hn::SumOfMulQuadAccumulate(ints, hn::BitCast(hn::Repartition<uint8_t, Floats>(), left),
-                                      hn::BitCast(hn::Repartition<int8_t, Floats>(), right), sum);
-#endif
+  static HWY_INLINE VecOf<Lane> add_products(VecOf<Lane> sum, VecOf<Lane> left, VecOf<Lane> right) {
+    return add_byte_products(sum, left, right);
   }
 };
 
@@ -98,9 +89,7 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
     unrolled<prefetches_for(rows)>(
         [&](auto line) TENON_VECTOR_LAMBDA { __builtin_prefetch(ahead + (line * 64), 0, 2); });
     unrolled<rows>([&](auto row) TENON_VECTOR_LAMBDA {
-      Lane bits = 0;
-      hwy::CopyBytes<word_bytes>(left + (row * left_stride), &bits);
-      const Sum word = hn::Set(tag, bits);
+      const Sum word = splat_word<Lane>(left + (row * left_stride));
       unrolled<vectors>([&](auto vector) TENON_VECTOR_LAMBDA {
         sums[(row * vectors) + vector] =
             Arithmetic::add_products(sums[(row * vectors) + vector], word, panel[vector]);
@@ -147,6 +136,27 @@ void multiply(const PanelProduct& product) {
   }
 }
 
+template <int vectors>
+HWY_INLINE void finish_vectors(const float* from, const Affine& affine, float* to, int64_t last) {
+  std::array<Vec, vectors> sums;
+  unrolled<vectors>([&](auto i)
+                        TENON_VECTOR_LAMBDA { sums[i] = hn::LoadU(floats, from + (i * lanes)); });
+  store_affine<1, vectors>(sums, affine, {to, 0}, last);
+}
+
+[[maybe_unused]] void finish(const Tile& sums, const Affine& affine, const Tile& result,
+                             Extent extent) {
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    if (extent.columns == panel_vectors * lanes) {
+      finish_vectors<panel_vectors>(sums.row(row), affine.at(row, 0), result.row(row), lanes);
+      continue;
+    }
+    for (int64_t column = 0; column < extent.columns; column += lanes)
+      finish_vectors<1>(sums.row(row) + column, affine.at(row, column), result.row(row) + column,
+                        std::min(lanes, extent.columns - column));
+  }
+}
+
 }  // namespace
 
 // A target builds only the arithmetic that it has better instructions for than the one below it.
@@ -159,7 +169,7 @@ Gemm find_gemm([[maybe_unused]] DataType type) {
   if (type == DataType::u8) return {multiply<Bytes>, lanes, width};
 #endif
 #if HWY_TARGET != HWY_AVX3_ZEN4 && HWY_TARGET != HWY_AVX3_DL
-  if (type == DataType::f32) return {multiply<F32>, lanes, width};
+  if (type == DataType::f32) return {multiply<F32>, lanes, width, finish};
 #endif
   return {};
 }

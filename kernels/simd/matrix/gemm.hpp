@@ -62,6 +62,9 @@ struct Gemm {
   void (*multiply)(const PanelProduct&) = nullptr;
   int64_t lanes = 0;
   int64_t panel_width = 0;
+  /// For f32: applies an Affine to sums that were made otherwise, of up to a panel's width.
+  void (*finish)(const Tile& sums, const Affine& affine, const Tile& result,
+                 Extent extent) = nullptr;
 };
 
 /// For a left side of f32, bf16 or u8. `multiply` is null if this CPU has no such arithmetic.

@@ -13,6 +13,11 @@ struct Range {
   int64_t size() const { return end - begin; }
 };
 
+/// Part `index` of `count` nearly equal ones.
+inline Range share(int64_t total, int64_t index, int64_t count) {
+  return count == 1 ? Range{0, total} : Range{total * index / count, total * (index + 1) / count};
+}
+
 /// The left sides of a batch of products, as rows of words.
 class LeftRows {
  public:

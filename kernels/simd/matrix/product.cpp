@@ -13,11 +13,6 @@
 namespace tenon::kernels::simd {
 namespace {
 
-// Part `index` of `count` nearly equal ones.
-Range share(int64_t total, int64_t index, int64_t count) {
-  return count == 1 ? Range{0, total} : Range{total * index / count, total * (index + 1) / count};
-}
-
 // The largest size up to `most` that cuts `total` into blocks of nearly equal size.
 int64_t even_block(int64_t total, int64_t most, int64_t unit) {
   return round_up(ceil_div(total, ceil_div(total, std::max(most / unit, int64_t{1}) * unit)), unit);
