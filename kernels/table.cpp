@@ -14,6 +14,7 @@ constexpr Candidate table[]{
     // NOLINT(*-c-arrays): the rows count themselves.
     {"simd_depthwise", ir::Convolution::name, simd::depthwise},
     {"simd_depthwise_block", ir::DepthwiseBlock::name, simd::depthwise_block},
+    {"simd_winograd", ir::Convolution::name, simd::winograd},
     {"simd_convolution", ir::Convolution::name, simd::convolution},
     {"dnnl_convolution", ir::Convolution::name, onednn::convolution},
     {"dnnl_deconvolution", ir::Deconvolution::name, onednn::convolution},

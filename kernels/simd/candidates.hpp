@@ -10,6 +10,7 @@ Offer matmul(const Problem& problem);
 Offer quantized_rows(const Problem& problem);
 Offer compressed_rows(const Problem& problem);
 Offer compressed_matmul(const Problem& problem);
+Offer winograd(const Problem& problem);
 Offer convolution(const Problem& problem);
 Offer transpose(const Problem& problem);
 Offer depthwise(const Problem& problem);
