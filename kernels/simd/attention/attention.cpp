@@ -8,6 +8,7 @@
 #include "backend/buffer.hpp"
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
+#include "kernels/processor.hpp"
 #include "kernels/simd/attention/scoring.hpp"
 #include "kernels/simd/candidates.hpp"
 #include "kernels/simd/matrix/compressed_weights.hpp"
@@ -92,9 +93,11 @@ class AttentionKernel final : public Kernel {
         reserve_scratch(((tile_keys_ / gemm_.panel_width) + value_panels()) * sizeof(Words));
     at_.scores = reserve_scratch(tile_rows * tile_keys_ * sizeof(float));
     at_.rows = reserve_scratch(block_rows_ * sizeof(ScoreRow));
+    reserve_scratch(threads_ > 1 ? prefetch_reach_bytes : 0);
     thread_bytes_ = traits_.scratchpad_bytes;
     reserve_scratch(thread_bytes_ * (threads_ - 1));
-    result_bytes_ = aligned(block_rows_ * ((width_ * sizeof(float)) + sizeof(RunningSoftmax)));
+    result_bytes_ = aligned(block_rows_ * ((width_ * sizeof(float)) + sizeof(RunningSoftmax))) +
+                    (splits_ == 1 && threads_ > 1 ? prefetch_reach_bytes : 0);
     results_ = reserve_scratch(result_bytes_ * (splits_ > 1 ? blocks() * splits_ : threads_));
   }
 
