@@ -49,8 +49,21 @@ bool matches(const Term& term, Operand operand, const ir::Program& program, Bind
          });
 }
 
+struct Spelling {
+  Term term;
+  TileFunction function;
+  std::optional<Term> companion = {};
+};
+
+std::optional<size_t> find_after(size_t step, const Term& term, const ir::Program& program,
+                                 Bindings& bindings) {
+  while (++step < program.steps.size())
+    if (matches(term, Operand::step(step), program, bindings)) return step;
+  return std::nullopt;
+}
+
 // Norms as lowering writes them, and as frameworks spell them out.
-std::vector<std::pair<Term, TileFunction>> spellings(const Nest& nest, Isa isa) {
+std::vector<Spelling> spellings(const Nest& nest, Isa isa) {
   using enum Fn;
   const NormFunctions functions = norm_functions(isa);
   const auto average = [&](const Term& term) {
@@ -60,14 +73,17 @@ std::vector<std::pair<Term, TileFunction>> spellings(const Nest& nest, Isa isa) 
   const Term dy = any(1, Varies::by_column);
   const Term inverse = any(3, Varies::only_by_row);
   const Term unit = call(mul, call(sub, x, any(2, Varies::only_by_row)), inverse);
-  if (nest.folds == Along::column)
-    return {{call(sum, call(mul, unit, dy)), functions.gamma_gradient}};
+  if (nest.folds == Along::column) {
+    const Term diff_gamma = call(sum, call(mul, unit, dy));
+    return {{diff_gamma, functions.parameter_gradients, call(sum, dy)},
+            {diff_gamma, functions.gamma_gradient}};
+  }
 
   const auto gradient = [&](const Term& scaled) {
     const Term fit = call(mul_add, unit, average(call(mul, scaled, unit)), average(scaled));
     return call(mul, call(sub, scaled, fit), inverse);
   };
-  std::vector<std::pair<Term, TileFunction>> all{
+  std::vector<Spelling> all{
       {gradient(call(mul, dy, any(4, Varies::only_by_column))), functions.affine_gradient},
       {gradient(dy), functions.gradient},
       {call(mean, x), functions.mean}};
@@ -95,11 +111,16 @@ std::vector<std::pair<Term, TileFunction>> spellings(const Nest& nest, Isa isa) 
 std::vector<std::vector<Idiom>> find_idioms(const ir::Program& program, const Nest& nest, Isa isa) {
   std::vector<std::vector<Idiom>> found(program.steps.size());
   if (!nest.folds) return found;
-  for (const auto& [term, function] : spellings(nest, isa)) {
+  for (const auto& [term, function, companion] : spellings(nest, isa)) {
     for (size_t step = 0; step < found.size(); ++step) {
       Bindings bindings;
       if (!matches(term, Operand::step(step), program, bindings)) continue;
+      const auto later = companion ? find_after(step, *companion, program, bindings) : std::nullopt;
+      // The call is dropped if its own step goes unused, which a result never does.
+      if (companion && (!later || std::ranges::count(program.results, static_cast<int>(step)) == 0))
+        continue;
       Idiom& idiom = found[step].emplace_back(function, is_folded(term));
+      idiom.companion = later;
       for (const auto& [position, operand] : bindings) idiom.operands.push_back(operand);
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "kernels/simd/nest.hpp"
@@ -14,6 +15,8 @@ struct Idiom {
   TileFunction function;
   bool folds;  ///< Whether a line gives one number.
   std::vector<std::pair<ir::Operand, Varies>> operands = {};
+  /// A later step, which the function computes too, into a tile that follows the operands.
+  std::optional<size_t> companion = {};
 };
 
 /// For each step, the idioms that end in it, longest first.

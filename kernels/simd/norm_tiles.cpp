@@ -148,31 +148,70 @@ void statistic(const Tile* tiles, Extent extent) {
   });
 }
 
-template <bool affine>
-void norm(const Tile* tiles, Extent extent) {
+// A row becomes (x - centre) * scale - shift. Each member is a statistic.
+struct Scaling {
+  Vec centre;
+  Vec scale;
+  Vec shift;
+};
+
+// Takes at most `batch` rows, and finds all their statistics before it writes any.
+template <bool affine, int64_t batch>
+HWY_INLINE void norm_batch(const Tile* tiles, int64_t first, Extent extent) {
+  constexpr bool short_rows = batch > rows_together;
+  constexpr int64_t rows_ahead = short_rows ? 2 * batch : batch;
   // Copies, as the compiler must assume that a vector store changes the originals.
-  const Tile out = tiles[0];
-  const Tile x = tiles[1];
+  const Tile out{tiles[0].row(first), tiles[0].row_stride};
+  const Tile x{tiles[1].row(first), tiles[1].row_stride};
+  const Vec epsilon = splat(*tiles[2].data);
   const float* gamma = affine ? tiles[3].data : nullptr;
   const float* beta = affine ? tiles[4].data : nullptr;
+  std::array<Scaling, batch> scalings;
+  for_groups(extent.rows, [&](int64_t row, auto count) TENON_VECTOR_LAMBDA {
+    const Moments moments = moments_of<decltype(count)::value>(x, row, extent.columns);
+    const Vec inverse = splat(1) / hn::Sqrt(moments.variance + epsilon);
+    scalings[row] = {moments.centre, inverse, moments.offset * inverse};
+  });
   for_groups(extent.rows, [&](int64_t row, auto count) TENON_VECTOR_LAMBDA {
     constexpr int rows = decltype(count)::value;
-    const Moments moments = moments_of<rows>(x, row, extent.columns);
-    const Vec inverse = splat(1) / hn::Sqrt(moments.variance + splat(*tiles[2].data));
-    const std::array centres = by_row<rows>(moments.centre);
-    const std::array scales = by_row<rows>(inverse);
-    const std::array shifts = by_row<rows>(moments.offset * inverse);
+    const std::array centres = by_row<rows>(scalings[row].centre);
+    const std::array scales = by_row<rows>(scalings[row].scale);
+    const std::array shifts = by_row<rows>(scalings[row].shift);
     for_columns(0, extent.columns, [&](auto at) TENON_VECTOR_LAMBDA {
       // All loads come first: rows a multiple of 4 KiB apart would wait for each other's stores.
       std::array<Vec, rows> y;
       unrolled<rows>([&](auto i) TENON_VECTOR_LAMBDA {
         y[i] = hn::MulSub(at.load(x.row(row + i)) - centres[i], scales[i], shifts[i]);
         if constexpr (affine) y[i] = hn::MulAdd(y[i], at.load(gamma), at.load(beta));
-        at.prefetch(x.row(row + rows + i));
+        at.prefetch(x.row(row + rows_ahead + i));
+        if constexpr (short_rows) at.prefetch(out.row(row + rows_ahead + i));
       });
       unrolled<rows>([&](auto i) TENON_VECTOR_LAMBDA { at.store(y[i], out.row(row + i)); });
     });
   });
+}
+
+template <bool affine, int64_t batch>
+void norm_batches(const Tile* tiles, Extent extent) {
+  for (int64_t row = 0; row < extent.rows; row += batch)
+    norm_batch<affine, batch>(tiles, row, {std::min(batch, extent.rows - row), extent.columns});
+}
+
+// One group of short rows is too little work to hide its square root, or the wait for memory.
+template <bool affine>
+void norm(const Tile* tiles, Extent extent) {
+  if (extent.columns <= 32)
+    norm_batches<affine, 8 * rows_together>(tiles, extent);
+  else
+    norm_batches<affine, rows_together>(tiles, extent);
+}
+
+// As `for_groups`, but long rows go one by one: each tensor is then a single stream, which the
+// hardware fetches fastest.
+template <class Body>
+HWY_INLINE void for_streams(Extent extent, const Body& body) {
+  if (extent.columns < 512) return for_groups(extent.rows, body);
+  for (int64_t row = 0; row < extent.rows; ++row) body(row, std::integral_constant<int, 1>());
 }
 
 // A group of rows of the operands that all gradients share.
@@ -199,7 +238,7 @@ template <bool affine>
 void gradient(const Tile* tiles, Extent extent) {
   const Tile out = tiles[0];
   const float* gamma = affine ? tiles[5].data : nullptr;
-  for_groups(extent.rows, [&](int64_t row, auto count) TENON_VECTOR_LAMBDA {
+  for_streams(extent, [&](int64_t row, auto count) TENON_VECTOR_LAMBDA {
     constexpr int rows = decltype(count)::value;
     const Backward<rows> in(tiles, row);
     const auto terms = [&](auto at, int i) TENON_VECTOR_LAMBDA {
@@ -214,26 +253,35 @@ void gradient(const Tile* tiles, Extent extent) {
       unrolled<rows>([&](auto i) TENON_VECTOR_LAMBDA {
         const std::array term = terms(at, i);
         dx[i] = (term[0] - hn::MulAdd(term[1], slopes[i], shifts[i])) * in.inverses[i];
-        at.prefetch(in.x.row(rows + i));
-        at.prefetch(in.dy.row(rows + i));
+        if constexpr (rows > 1) {
+          at.prefetch(in.x.row(rows + i));
+          at.prefetch(in.dy.row(rows + i));
+        }
       });
       unrolled<rows>([&](auto i) TENON_VECTOR_LAMBDA { at.store(dx[i], out.row(row + i)); });
     });
   });
 }
 
-void gamma_gradient(const Tile* tiles, Extent extent) {
-  float* sums = tiles[0].data;
-  std::fill_n(sums, extent.columns, 0.0F);
-  for_groups(extent.rows, [&](int64_t row, auto count) TENON_VECTOR_LAMBDA {
+template <bool with_beta>
+void parameter_gradients(const Tile* tiles, Extent extent) {
+  float* gamma = tiles[0].data;
+  float* beta = with_beta ? tiles[5].data : nullptr;
+  std::fill_n(gamma, extent.columns, 0.0F);
+  if constexpr (with_beta) std::fill_n(beta, extent.columns, 0.0F);
+  for_streams(extent, [&](int64_t row, auto count) TENON_VECTOR_LAMBDA {
     constexpr int rows = decltype(count)::value;
     const Backward<rows> in(tiles, row);
     for_columns(0, extent.columns, [&](auto at) TENON_VECTOR_LAMBDA {
+      Vec products = splat(0);
       Vec sum = splat(0);
       unrolled<rows>([&](auto i) TENON_VECTOR_LAMBDA {
-        sum = hn::MulAdd(in.unit(at, i), at.load(in.dy.row(i)), sum);
+        const Vec dy = at.load(in.dy.row(i));
+        products = hn::MulAdd(in.unit(at, i), dy, products);
+        sum = sum + dy;
       });
-      at.store(at.load(sums) + sum, sums);
+      at.store(at.load(gamma) + products, gamma);
+      if constexpr (with_beta) at.store(at.load(beta) + sum, beta);
     });
   });
 }
@@ -241,8 +289,14 @@ void gamma_gradient(const Tile* tiles, Extent extent) {
 }  // namespace
 
 NormFunctions find_norms() {
-  return {statistic<false>, statistic<true>, norm<false>,   norm<true>,
-          gradient<false>,  gradient<true>,  gamma_gradient};
+  return {statistic<false>,
+          statistic<true>,
+          norm<false>,
+          norm<true>,
+          gradient<false>,
+          gradient<true>,
+          parameter_gradients<false>,
+          parameter_gradients<true>};
 }
 
 }  // namespace tenon::kernels::simd::HWY_NAMESPACE

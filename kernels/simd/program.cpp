@@ -24,10 +24,21 @@ Extent cached_tile(const Nest& nest) {
                     : Tiling::pointwise_tile(nest, tile_floats);
 }
 
+// An idiom that alone sweeps a tile needs no cache, so its rows are as long as the threads allow.
+Extent widened(const TileCode& code, const Nest& nest, Extent tile, int threads) {
+  const auto sweeps = [](const auto& each) { return each.all_rows && each.columns == 0; };
+  if (!code.has_idioms || std::ranges::count_if(code.instructions, sweeps) != 1) return tile;
+  while (tile.columns < std::min(nest.columns(), tile_floats) &&
+         Tiling(nest, tile).tiles() >= int64_t{8} * threads)
+    tile.columns = std::min(2 * tile.columns, nest.columns());
+  return tile;
+}
+
 Extent tile_for(const Problem& problem, const Nest& nest) {
   Extent tile = cached_tile(nest);
-  if (nest.folds == Along::column || nest.transposes()) return tile;
+  if (nest.transposes()) return tile;
   const TileCode code(problem.as<ir::Eltwise>().steps, nest, tile, problem.target.isa);
+  if (nest.folds == Along::column) return widened(code, nest, tile, problem.target.threads);
   // A single call keeps nothing in the cache for another, so its tiles need only suit the threads.
   if (code.instructions.size() == 1) {
     const int64_t floats =

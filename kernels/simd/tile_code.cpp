@@ -196,6 +196,8 @@ class Translator {
       if (values.size() < idiom.operands.size()) continue;
       const bool along_row = nest_.folds == Along::row;
       values.insert(values.begin(), new_value(along_row, !along_row || !idiom.folds));
+      if (idiom.companion)
+        values.push_back(companions_[*idiom.companion] = new_value(along_row, !along_row));
       code_.has_idioms = true;
       return emit({.function = idiom.function}, std::move(values), {true, true});
     }
@@ -217,6 +219,7 @@ class Translator {
   }
 
   int step(const ir::Program& program, size_t index) {
+    if (companions_.contains(index)) return companions_[index];
     const ir::Step& current = program.steps[index];
     if (addend_after(program, index)) return merged_into_next;
     if (index > 0 && steps_.back() == merged_into_next) {
@@ -335,7 +338,8 @@ class Translator {
       // A full tile may overwrite its operand. A fold, whose result is smaller, must not.
       if (first.by_row && first.by_column)
         for (const int value : std::span(values).subspan(1)) release(values_[value], now);
-      if (!first.place) allocate(first);
+      for (const int value : values)
+        if (!values_[value].place) allocate(values_[value]);
       for (size_t i = 0; i < values.size(); ++i) {
         instruction.places.at(i) = *values_[values[i]].place;
         release(values_[values[i]], now);
@@ -352,6 +356,7 @@ class Translator {
   int head_;
   std::vector<int> steps_;
   std::map<int, int> loaded_;
+  std::map<size_t, int> companions_;
   std::map<int, Exponentials> exponentials_;
   std::vector<Pending> pending_;
 };

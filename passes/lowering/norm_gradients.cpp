@@ -15,8 +15,8 @@ Operands same_terms(Formula& /*f*/, const Operands& inputs) { return inputs; }
 
 // Sums terms of inputs that broadcast to [outer, channels, inner], to one vector of channels each.
 // It takes the inner axis first, and then a few rows at a time, so that tiles stay in the cache.
-Results channel_sums(ir::Rewriter& out, const Results& inputs, const Terms& terms) {
-  constexpr int64_t most_rows = 32;
+Results channel_sums(ir::Rewriter& out, const Results& inputs, const Terms& terms,
+                     int64_t most_rows = 32) {
   const Dims& shape = out[inputs[0]].shape;
   const bool has_inner = shape[2] != 1;
   int64_t rows = most_rows;
@@ -156,9 +156,12 @@ Results layer_norm_backward(const Site& op) {
   const Operand dx = f(Fn::mul, f(Fn::sub, dy, f(Fn::mul_add, unit, means[0], means[1])), in[3]);
   const ValueId diff_src = op.out.add(f, dx, {op.result().type, {rows, width, 1}}, -2);
 
-  const Results sums = channel_sums(op.out, inputs, [&](Formula& g, const Operands& each) {
+  const auto terms = [&](Formula& g, const Operands& each) {
     return Operands{g(Fn::mul, standardized(g, each), each[1]), each[1]};
-  });
+  };
+  // One sweep sums f32 where it lies, so its blocks need not fit the cache.
+  const int64_t most_rows = op.out[op[0]].type == f32 && rows >= 2048 ? 128 : 32;
+  const Results sums = channel_sums(op.out, inputs, terms, most_rows);
   return with_further(op, op.out.reshape(diff_src, op.shape(0)), sums);
 }
 

@@ -1,6 +1,11 @@
 #include <format>
 
+#include <gmock/gmock.h>
+
+#include "kernels/simd/norm_tiles.hpp"
+#include "kernels/simd/tile_code.hpp"
 #include "tests/support/kernel_harness.hpp"
+#include "tests/support/rewrite.hpp"
 
 namespace tenon::test {
 namespace {
@@ -15,6 +20,58 @@ std::string layer_norm(std::string_view type, int rows, int width) {
                   "sqrt, div(1, _), mul(#1, _), mul_add(_, $1, $2) -> #9, #0, #4], "
                   "axis=-1}}",
                   width));
+}
+
+// The tile functions that the programs of a lowered graph call.
+std::vector<kernels::simd::TileFunction> calls_of(std::string_view text) {
+  using namespace kernels;
+  const passes::Compilation lowered = run_passes({passes::lower, passes::assign_layouts}, text);
+  std::vector<simd::TileFunction> calls;
+  for (const ir::NodeId id : lowered.graph.schedule()) {
+    const ir::Node& node = lowered.graph.node(id);
+    const auto* op = node.as<ir::Eltwise>();
+    if (op == nullptr) continue;
+    const simd::Nest nest = simd::eltwise_nest({lowered.graph, node, lowered.target});
+    const simd::TileCode code(op->steps, nest, {nest.rows(), nest.columns()}, Isa::baseline);
+    for (const auto& instruction : code.instructions) calls.push_back(instruction.function);
+  }
+  return calls;
+}
+
+TEST(Idioms, AreFoundInWhatLoweringWrites) {
+  using testing::IsSupersetOf;
+  const auto norms = kernels::simd::norm_functions(Isa::baseline);
+  const std::string inputs =
+      "%x: f32[6,20], %dy: f32[6,20], %mean: f32[6], %variance: f32[6], %g: f32[20], %b: f32[20]\n";
+  EXPECT_THAT(
+      calls_of(inputs + "%y: f32[6,20] = LayerNorm(%x) {keep_stats=false, use_affine=false}"),
+      IsSupersetOf({norms.norm}));
+  EXPECT_THAT(calls_of(inputs + "%y: f32[6,20], %m: f32[6], %v: f32[6] = LayerNorm(%x, %g, %b)"),
+              IsSupersetOf({norms.affine_norm, norms.mean, norms.variance}));
+  EXPECT_THAT(calls_of(inputs + "%dx: f32[6,20] = LayerNormBackward(%x, %dy, %mean, %variance) "
+                                "{use_affine=false}"),
+              IsSupersetOf({norms.gradient}));
+  EXPECT_THAT(calls_of(inputs + "%dx: f32[6,20], %dg: f32[20], %db: f32[20] = "
+                                "LayerNormBackward(%x, %dy, %mean, %variance, %g, %b)"),
+              IsSupersetOf({norms.affine_gradient, norms.parameter_gradients}));
+}
+
+TEST(Idioms, NormaliseSeveralBatchesOfShortRows) {
+  for (const int width : {5, 28, 32, 33})
+    expect_kernel_matches("simd_program", layer_norm("f32", 71, width));
+}
+
+TEST(Idioms, SumBothParameterGradientsInOneSweep) {
+  for (const char* type : {"f32", "bf16"})
+    for (const auto [rows, width] : {std::pair{7, 3}, {7, 333}, {70, 600}})
+      expect_kernel_matches(
+          "simd_program",
+          std::format(
+              R"(
+          %x: {0}[4,{1},{2}], %dy: {0}[4,{1},{2}], %mean: f32[4,{1},1], %inverse: f32[4,{1},1]
+          %gamma: f32[4,1,{2}], %beta: f32[4,1,{2}] = eltwise(%x, %dy, %mean, %inverse) {3})",
+              type, rows, width,
+              "{steps=[sub($0, $2), mul(_, $3), mul(_, $1), sum, sum($1) -> #3, #4], axis=-2}"));
 }
 
 TEST(Idioms, NormaliseRowsOfAnyLength) {
@@ -40,7 +97,7 @@ TEST(Idioms, LeaveAScaleForEachRowToOtherSteps) {
 }
 
 TEST(Idioms, GiveTheGradientsOfALayerNorm) {
-  for (const int width : {3, 28, 333}) {
+  for (const int width : {3, 28, 333, 600}) {
     const std::string inputs = std::format(
         "%x: f32[7,{0}], %dy: f32[7,{0}], %mean: f32[7,1], %inverse: f32[7,1], %gamma: f32[{0}]\n",
         width);
