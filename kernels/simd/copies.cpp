@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
 #include "kernels/simd/candidates.hpp"
 #include "kernels/simd/tiling.hpp"
 #include "kernels/table.hpp"
@@ -10,13 +13,32 @@ namespace {
 
 using CopyFunction = void (*)(Block to, Block from, Extent extent);
 
-template <class Bits>
+constexpr int64_t line_bytes = 64;
+
+void copy_bytes(uint8_t* to, const uint8_t* from, int64_t count) { std::memcpy(to, from, count); }
+
+// Writes whole cache lines straight to memory, which saves reading them first.
+void stream_bytes(uint8_t* to, const uint8_t* from, int64_t count) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::Full128<uint8_t> bytes;
+  const auto misalignment = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % line_bytes);
+  const int64_t first = std::min(misalignment, count);
+  const int64_t last = count - ((count - first) % line_bytes);
+  if (first > 0) std::memcpy(to, from, first);
+  for (int64_t line = first; line < last; line += line_bytes)
+    for (int64_t i = 0; i < line_bytes; i += 16)
+      hn::Stream(hn::LoadU(bytes, from + line + i), bytes, to + line + i);
+  if (last < count) std::memcpy(to + last, from + last, count - last);
+}
+
+template <class Bits, auto copy_run>
 void copy_elements(Block to, Block from, Extent extent) {
   for (int64_t row = 0; row < extent.rows; ++row) {
     Bits* target = static_cast<Bits*>(to.base) + to.offset + (row * to.row_stride);
     const Bits* source = static_cast<Bits*>(from.base) + from.offset + (row * from.row_stride);
     if (to.column_stride == 1 && from.column_stride == 1)
-      std::memcpy(target, source, extent.columns * sizeof(Bits));
+      copy_run(reinterpret_cast<uint8_t*>(target), reinterpret_cast<const uint8_t*>(source),
+               extent.columns * sizeof(Bits));
     else
       for (int64_t i = 0; i < extent.columns; ++i)
         target[i * to.column_stride] = source[i * from.column_stride];
@@ -50,14 +72,24 @@ void copy_nibbles(Block to, Block from, Extent extent) {
   }
 }
 
+template <auto copy_run>
 CopyFunction copy_function(DataType type) {
   switch (bits_of(type)) {
     case 4: return copy_nibbles;
-    case 8: return copy_elements<uint8_t>;
-    case 16: return copy_elements<uint16_t>;
-    case 32: return copy_elements<uint32_t>;
-    default: return copy_elements<uint64_t>;
+    case 8: return copy_elements<uint8_t, copy_run>;
+    case 16: return copy_elements<uint16_t, copy_run>;
+    case 32: return copy_elements<uint32_t, copy_run>;
+    default: return copy_elements<uint64_t, copy_run>;
   }
+}
+
+// Whether the output is too large to stay in any cache, and its rows are mostly whole lines.
+bool outgrows_caches(const Nest& nest) {
+  constexpr size_t largest_cache = 64 << 20;
+  const Stream& to = nest.streams[0];
+  const size_t row = bytes_of(to.type, nest.columns());
+  return bytes_of(to.type, span_of(nest.extents, to.strides)) > largest_cache &&
+         (row >= 16 * line_bytes || (row | bytes_of(to.type, to.row_stride())) % line_bytes == 0);
 }
 
 // Moves bits, and so keeps what a conversion to f32 and back would change.
@@ -67,7 +99,9 @@ class CopyKernel final : public Kernel {
   explicit CopyKernel(const Problem& problem, int64_t skipped = 0)
       : nest_(eltwise_nest(problem)),
         tiling_(nest_, nest_.transposes() ? 4096 : 16384),
-        copy_(copy_function(problem.outputs[0].type)),
+        streams_(outgrows_caches(nest_)),
+        copy_((streams_ ? copy_function<stream_bytes>
+                        : copy_function<copy_bytes>)(problem.outputs[0].type)),
         skipped_(skipped),
         threads_(tiles_share_bytes() ? 1 : tiling_.threads_for(1, problem.target.threads)) {
     traits_.implementation = "copy";
@@ -79,6 +113,7 @@ class CopyKernel final : public Kernel {
                        Block to = nest_.block(nest_.streams[0], arguments, corner);
                        to.offset += skipped_;
                        copy_(to, nest_.block(nest_.streams[1], arguments, corner), extent);
+                       if (streams_) hwy::FlushStream();
                      });
   }
 
@@ -92,6 +127,7 @@ class CopyKernel final : public Kernel {
 
   Nest nest_;
   Tiling tiling_;
+  bool streams_;
   CopyFunction copy_;
   int64_t skipped_;
   int threads_;

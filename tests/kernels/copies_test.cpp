@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <format>
+#include <numeric>
 
+#include "kernels/table.hpp"
 #include "tests/support/kernel_harness.hpp"
 
 namespace tenon::test {
@@ -41,6 +44,25 @@ TEST(Copy, MovesEveryTypeBetweenLayouts) {
           %y: {0}[6,35]@{1} = eltwise(%x) {{steps=[copy]}})",
                                         type, strides),
                             exact);
+}
+
+TEST(Copy, StreamsUnalignedRowsToAnOutputLargerThanTheCaches) {
+  constexpr int64_t columns = 131;
+  constexpr int64_t stride = 4200001;
+  std::vector<int64_t> x(3 * columns);
+  std::iota(x.begin(), x.end(), 1);
+  std::vector<int64_t> y(3 * stride);
+  const auto copy = kernels::copy_kernel({DataType::s64, {3, columns}, {columns, 1}},
+                                         {DataType::s64, {3, columns}, {stride, 1}}, {});
+  ASSERT_EQ(copy->traits().implementation, "copy");
+
+  void* from = x.data();
+  void* to = y.data();
+  copy->run({{&from, 1}, {&to, 1}, nullptr, 1});
+
+  for (int64_t i = 0; i < std::ssize(x); ++i)
+    ASSERT_EQ(y[(i / columns * stride) + (i % columns)], x[i]);
+  EXPECT_EQ(std::ranges::count(y, 0), std::ssize(y) - std::ssize(x));
 }
 
 TEST(Reorder, Transposes) {
