@@ -23,6 +23,12 @@ HWY_INLINE void map_tiles(const Tile* tiles, Extent extent,
   const std::array in{tiles[operand + 1]...};
   const int64_t whole = extent.columns / lanes * lanes;
   const int64_t rest = extent.columns - whole;
+  // The results of folds are one vector wide, and a loop along them would cost more than its work.
+  if (extent.columns == lanes) {
+    for (int64_t row = 0; row < extent.rows; ++row)
+      hn::StoreU(function(hn::LoadU(floats, in[operand].row(row))...), floats, out.row(row));
+    return;
+  }
   for (int64_t row = 0; row < extent.rows; ++row) {
     float* to = out.row(row);
     std::array from{in[operand].row(row)...};
@@ -91,23 +97,46 @@ struct Folder {
     return combine(x, hn::Reverse2(floats, x));
   }
 
+  static HWY_INLINE Vec last_terms(const float* from, int64_t count, Vec centre) {
+    return hn::IfThenElse(hn::FirstN(floats, count), term(hn::LoadN(floats, from, count), centre),
+                          identity());
+  }
+
+  static HWY_INLINE void finish_row(Vec total, float* to) {
+    total = across_lanes(total);
+    for (int64_t copy = 0; copy < widest; copy += lanes) hn::StoreU(total, floats, to + copy);
+  }
+
+  // The work of neighbouring rows overlaps, so a short row needs only one chain.
+  static void along_short_row(const Tile* tiles, Extent extent) {
+    const Tile out = tiles[0];
+    const Tile in = tiles[1];
+    const int64_t whole = (extent.columns - 1) / lanes * lanes;
+    const int64_t rest = extent.columns - whole;
+    for (int64_t row = 0; row < extent.rows; ++row) {
+      const Vec centre = centre_at(tiles[2], row, 0, lanes);
+      Vec total = last_terms(in.row(row) + (whole * in.step), rest, centre);
+      for (int64_t column = 0; column < whole; column += lanes)
+        total = combine(total, term(hn::LoadU(floats, in.row(row) + (column * in.step)), centre));
+      finish_row(total, out.row(row));
+    }
+  }
+
   // Both directions fold runs first and then the runs' results, which keeps long sums accurate.
 
   static void along_row(const Tile* tiles, Extent extent) {
+    if (extent.columns <= 8 * lanes) return along_short_row(tiles, extent);
     constexpr int64_t run = 256;
     const Tile in = tiles[1];
     const int64_t vectors = extent.columns / lanes;
     const int64_t rest = extent.columns % lanes;
     for (int64_t row = 0; row < extent.rows; ++row) {
       const Vec centre = centre_at(tiles[2], row, 0, lanes);
-      const Vec last = hn::LoadN(floats, in.row(row) + (vectors * lanes * in.step), rest);
-      Vec total = hn::IfThenElse(hn::FirstN(floats, rest), term(last, centre), identity());
+      Vec total = last_terms(in.row(row) + (vectors * lanes * in.step), rest, centre);
       for (int64_t done = 0; done < vectors; done += run)
         total = combine(total, of_vectors(in.row(row) + (done * lanes * in.step), lanes * in.step,
                                           std::min(run, vectors - done), centre));
-      total = across_lanes(total);
-      for (int64_t copy = 0; copy < widest; copy += lanes)
-        hn::StoreU(total, floats, tiles[0].row(row) + copy);
+      finish_row(total, tiles[0].row(row));
     }
   }
 
