@@ -17,7 +17,7 @@ struct Move {
   int64_t columns;
 };
 
-// A part of a tile, as a grid of blocks. A block is two runs of four vectors, or just one vector.
+// A part of a tile, as a grid of blocks. A block is runs of four vectors, or just one vector.
 struct Sweep {
   Move start;
   Move next_vector;
@@ -153,11 +153,19 @@ HWY_NOINLINE HWY_FLATTEN void run_sweep(std::span<const Link> links, std::span<c
 // Blocks lie along the rows while these are long enough, and then down the columns that are left.
 void run_chain(std::span<const Link> links, std::span<const Plane> planes, Extent extent) {
   const auto [rows, columns] = extent;
-  int64_t column = columns / (8 * lanes) * 8 * lanes;
-  if (column > 0)
-    run_sweep<8, false>(
-        links, planes,
-        {{0, 0}, {0, lanes}, {0, 4 * lanes}, {0, 8 * lanes}, column / (8 * lanes), rows, lanes});
+  int64_t column = 0;
+  const auto along_rows = [&]<int vectors>() {
+    const int64_t blocks = (columns - column) / (vectors * lanes);
+    if (blocks > 0)
+      run_sweep<vectors, false>(
+          links, planes,
+          {{0, column}, {0, lanes}, {0, 4 * lanes}, {0, vectors * lanes}, blocks, rows, lanes});
+    column += blocks * vectors * lanes;
+  };
+  // Longer blocks spread the cost of many links, but only AVX-512 has the registers for them.
+  if constexpr (lanes == 16)
+    if (links.size() >= 8) along_rows.operator()<16>();
+  along_rows.operator()<8>();
   if (columns - column >= 4 * lanes) {
     if (rows > 1)
       run_sweep<8, false>(links, planes,

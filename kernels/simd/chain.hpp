@@ -11,14 +11,15 @@
 namespace tenon::kernels::simd {
 
 // clang-format off
-/// X(name, arity, which operand is the running value).
+/// X(name, arity, which operand is the running value). With none, the step starts a chain.
 #define TENON_CHAIN_STEPS(X)                                                                      \
   X(abs, 1, 0) X(square, 1, 0) X(sqrt, 1, 0) X(exp, 1, 0) X(round, 1, 0) X(relu, 1, 0)            \
   X(tanh, 1, 0) X(sigmoid, 1, 0) X(swish, 1, 0) X(gelu_erf, 1, 0) X(gelu_tanh, 1, 0)              \
   X(hard_swish, 1, 0) X(to_bf16, 1, 0)                                                            \
   X(add, 2, 0) X(sub, 2, 0) X(sub, 2, 1) X(mul, 2, 0) X(div, 2, 0) X(div, 2, 1) X(max, 2, 0)      \
   X(min, 2, 0) X(leaky_relu, 2, 0) X(greater, 2, 0) X(greater_equal, 2, 0)                        \
-  X(clamp, 3, 0) X(select, 3, 0) X(select, 3, 1) X(mul_add, 3, 0) X(mul_add, 3, 2)
+  X(clamp, 3, 0) X(select, 3, 0) X(select, 3, 1) X(mul_add, 3, 0) X(mul_add, 3, 2)                \
+  X(add, 2, 2) X(sub, 2, 2) X(mul, 2, 2)
 
 #define TENON_CHAIN_TYPES(X) X(f32) X(bf16) X(f16) X(s8) X(u8) X(boolean)
 // clang-format on

@@ -91,7 +91,10 @@ class Chainer {
 
   void add(size_t index) {
     const Instruction& instruction = code_[index];
-    const auto [operands, running] = operands_of(instruction, running_);
+    auto [operands, running] = operands_of(instruction, running_);
+    // Memory serves two streams faster when their loads alternate.
+    if (!running && instruction.pointwise && step_link(*instruction.pointwise, operands.size()))
+      running = operands.size();
     if (!operands.empty() && !running) {
       link(Link::load_f32);
       use(operands[0]);

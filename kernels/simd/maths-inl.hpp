@@ -180,7 +180,15 @@ HWY_INLINE Vec hard_swish(Vec x) {
 }
 
 HWY_INLINE Vec tanh(Vec x) {
-  const Vec e = expm1(at_most(x + x, splat(20)));
+  // e = exp(2x) - 1. The result is flat where rounding the exponent would matter.
+  const Vec exponent = between(x * splat(2 * std::numbers::log2e_v<float>), -29, 29);
+  const Vec n = hn::Round(exponent);
+  const Vec r = exponent - n;
+  const Vec power = times_power_of_two(splat(1), n);
+  // (2^r - 1) / r. [-1/2, 1/2], 1.1e-8.
+  const Vec slope = polynomial(r, 0.693147188F, 0.240226498F, 0.0555035743F, 0.0096182375F,
+                               0.00133907355F, 0.000154035123F);
+  const Vec e = hn::MulAdd(slope, r * power, power - splat(1));
   return e / (e + splat(2));
 }
 

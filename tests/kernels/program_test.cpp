@@ -9,6 +9,12 @@ void expect_program(std::string_view text, const KernelCheck& check = {}) {
   expect_kernel_matches("simd_program", text, check);
 }
 
+TEST(Program, RunsALongChainOverBlocksOfEverySize) {
+  expect_program(R"(
+      %a: f32[3,723], %b: f32[723]
+      %y: f32[3,723] = eltwise(%a, %b) {steps=[sub($0, $1), square, mul(_, #0), tanh, add(_, 2), mul($0, $1), div(_, #4)]})");
+}
+
 TEST(Program, StaysInBoundsAtRaggedSizes) {
   for (const char* type : {"f32", "bf16", "f16"})
     for (const int size : {1, 3, 15, 16, 17, 63, 65, 255, 257, 1031, 40001})
