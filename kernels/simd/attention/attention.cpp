@@ -77,6 +77,7 @@ class AttentionKernel final : public Kernel {
         zero_if_masked_(problem.as<ir::Attention>().zero_if_masked),
         scoring_(problem, scores_shape(problem), {tile_rows, tile_keys_}),
         softmax_(softmax_function(problem.target.isa, queries_.type)),
+        multiply_(pointwise_function(problem.target.isa, ir::Fn::mul)),
         store_(store_function(problem.target.isa, output_.type)) {
     traits_.implementation = cat("simd:attention:", problem.target.isa);
     if (queries_.shape.back() > 1 && queries_.strides.back() != 1)
@@ -186,19 +187,17 @@ class AttentionKernel final : public Kernel {
 
   void attend(const Task& task, int64_t split) const {
     const int64_t element_bytes = bits_of(queries_.type) / 8;
-    int64_t visible = 0;
-    for (int64_t i = 0; i < task.rows.size(); ++i) {
+    for_each_row(task.rows, row_shape_, queries_.strides, [&](int64_t i, int64_t offset) {
       auto* query = task.at<uint32_t>(at_.queries) + (i * depth_);
       query[depth_ - 1] = 0;
-      std::memcpy(
-          query,
-          task.arguments.input<std::byte>(0) +
-              (offset_of(task.rows.begin + i, row_shape_, queries_.strides) * element_bytes),
-          queries_.shape.back() * element_bytes);
-      task.at<ScoreRow>(at_.rows)[i] = scoring_.row(task.arguments, task.plan, task.rows.begin + i);
-      task.result.states[i] = {std::numeric_limits<float>::lowest(), 0};
-      visible = std::max(visible, task.at<ScoreRow>(at_.rows)[i].visible);
-    }
+      std::memcpy(query, task.arguments.input<std::byte>(0) + (offset * element_bytes),
+                  queries_.shape.back() * element_bytes);
+    });
+    const std::span views(task.at<ScoreRow>(at_.rows), task.rows.size());
+    scoring_.view(task.arguments, task.plan, task.rows, views.data());
+    const int64_t visible = std::ranges::max(views, {}, &ScoreRow::visible).visible;
+    std::fill_n(task.result.states, task.rows.size(),
+                RunningSoftmax{std::numeric_limits<float>::lowest(), 0});
     std::fill_n(task.result.sums.data, task.rows.size() * width_, 0);
 
     const int64_t tiles = ceil_div(visible, tile_keys_);
@@ -215,13 +214,13 @@ class AttentionKernel final : public Kernel {
 
   void prefetch_output(const Task& task, Range rows) const {
     const int64_t element_bytes = bits_of(output_.type) / 8;
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const std::byte* start =
-          task.arguments.output<std::byte>() +
-          (offset_of(task.rows.begin + row, row_shape_, output_.strides) * element_bytes);
-      for (int64_t byte = 0; byte < width_ * element_bytes; byte += alignment)
-        __builtin_prefetch(start + byte, 1, 2);
-    }
+    for_each_row({task.rows.begin + rows.begin, task.rows.begin + rows.end}, row_shape_,
+                 output_.strides, [&](int64_t /*i*/, int64_t offset) {
+                   const std::byte* start =
+                       task.arguments.output<std::byte>() + (offset * element_bytes);
+                   for (int64_t byte = 0; byte < width_ * element_bytes; byte += alignment)
+                     __builtin_prefetch(start + byte, 1, 2);
+                 });
   }
 
   void attend_tile(const Task& task, Range rows, Range keys) const {
@@ -331,17 +330,21 @@ class AttentionKernel final : public Kernel {
 
   // A row of all -inf has sums of 0, and so comes out as NaN unless it is meant to be 0.
   void write(const Arguments& arguments, Range rows, const Result& result) const {
-    for (int64_t row = 0; row < rows.size(); ++row) {
-      const float sum = result.states[row].sum;
-      const float factor = sum == 0 && zero_if_masked_ ? 0 : 1 / sum;
-      float* sums = result.sums.row(row);
-#pragma omp simd
-      for (int64_t i = 0; i < width_; ++i) sums[i] *= factor;
-      store_({sums, 0},
-             {arguments.outputs[0], offset_of(rows.begin + row, row_shape_, output_.strides), 0,
-              output_.strides.back()},
-             {1, output_.shape.back()});
+    alignas(alignment) std::array<float, tile_rows * widest> copies;
+    const Tile factors{copies.data(), widest, 0};
+    for (int64_t row = 0; row < rows.size(); row += tile_rows) {
+      const int64_t count = std::min(tile_rows, rows.size() - row);
+      for (int64_t i = 0; i < count; ++i) {
+        const float sum = result.states[row + i].sum;
+        std::fill_n(factors.row(i), widest, sum == 0 && zero_if_masked_ ? 0 : 1 / sum);
+      }
+      const Tile sums{result.sums.row(row), width_};
+      multiply_(std::array{sums, sums, factors}.data(), {count, width_});
     }
+    for_each_row(rows, row_shape_, output_.strides, [&](int64_t row, int64_t offset) {
+      store_({result.sums.row(row), 0}, {arguments.outputs[0], offset, 0, output_.strides.back()},
+             {1, output_.shape.back()});
+    });
   }
 
   Gemm gemm_;
@@ -357,6 +360,7 @@ class AttentionKernel final : public Kernel {
   bool zero_if_masked_;
   Scoring scoring_;
   SoftmaxFunction softmax_;
+  TileFunction multiply_;
   TileTransfer store_;
 
   Dims batch_;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/simd/matrix/left_rows.hpp"
-
 namespace tenon::kernels::simd {
 namespace {
 
@@ -157,14 +155,17 @@ Scoring::Plan Scoring::plan(const Arguments& arguments) const {
       .scale = scale, .mask = mask_ ? arguments.input<float>(*mask_) : nullptr, .causal = causal};
 }
 
-ScoreRow Scoring::row(const Arguments& arguments, const Plan& plan, int64_t row) const {
-  ScoreRow view{plan.mask != nullptr ? plan.mask + offset_of(row, rows_, mask_strides_) : nullptr,
-                keys_};
-  if (!plan.causal) return view;
-  const float last = last_visible_->at(arguments, row, rows_);
-  view.visible =
-      last >= 0 ? static_cast<int64_t>(std::min(last, static_cast<float>(keys_ - 1))) + 1 : 0;
-  return view;
+void Scoring::view(const Arguments& arguments, const Plan& plan, Range rows,
+                   ScoreRow* views) const {
+  std::fill_n(views, rows.size(), ScoreRow{nullptr, keys_});
+  if (plan.mask != nullptr)
+    for_each_row(rows, rows_, mask_strides_,
+                 [&](int64_t i, int64_t offset) { views[i].mask = plan.mask + offset; });
+  for (int64_t i = 0; i < rows.size() && plan.causal; ++i) {
+    const float last = last_visible_->at(arguments, rows.begin + i, rows_);
+    views[i].visible =
+        last >= 0 ? static_cast<int64_t>(std::min(last, static_cast<float>(keys_ - 1))) + 1 : 0;
+  }
 }
 
 }  // namespace tenon::kernels::simd

@@ -1,11 +1,22 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "kernels/simd/attention/online_softmax.hpp"
+#include "kernels/simd/matrix/left_rows.hpp"
 #include "kernels/simd/runner.hpp"
 
 namespace tenon::kernels::simd {
+
+/// Calls `visit(i, offset)` for consecutive rows of a tensor. It divides only where an axis wraps.
+void for_each_row(Range rows, const Dims& shape, const Dims& strides, const auto& visit) {
+  for (int64_t row = rows.begin; row < rows.end;) {
+    int64_t offset = offset_of(row, shape, strides);
+    const int64_t end = std::min(rows.end, ((row / shape.back()) + 1) * shape.back());
+    for (; row < end; ++row, offset += strides[shape.size() - 1]) visit(row - rows.begin, offset);
+  }
+}
 
 /// The program that turns the products of queries and keys into scores. A scale, an added mask and
 /// a causal mask are left to the softmax, which applies them for free. The runner does all else.
@@ -30,8 +41,8 @@ class Scoring {
   };
   Plan plan(const Arguments& arguments) const;
 
-  /// A row's view of all the keys.
-  ScoreRow row(const Arguments& arguments, const Plan& plan, int64_t row) const;
+  /// Writes each row's view of all the keys.
+  void view(const Arguments& arguments, const Plan& plan, Range rows, ScoreRow* views) const;
 
  private:
   // A literal, or an input that does not vary from key to key.

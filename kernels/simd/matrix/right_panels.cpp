@@ -160,9 +160,10 @@ class StreamedPanels final : public RightPanels {
       : layout_({matrices}, gemm),
         strides_(matrices.strides),
         pack_(panel_packer(target.isa)),
-        // Rows of f32 are words already, if whole vectors can be read from them.
+        // Rows of f32 are words already, if they are whole vectors and close enough to prefetch.
         in_place_(layout_.element_bytes == word_bytes && strides_.back() == 1 &&
-                  layout_.columns == layout_.padded_columns) {}
+                  layout_.columns == layout_.padded_columns &&
+                  strides_.end()[-2] <= 2 * layout_.columns) {}
 
   std::vector<Packing> packings() const override { return {}; }
   bool copies() const override { return !in_place_; }
