@@ -141,7 +141,7 @@ class NodeVerifier {
   void operator()(const Moments& /*op*/) const {
     check_arity(1, 2);
     require(in(0).size() == 3 && out().size() == 2 && out(1) == out() && out()[0] == in(0)[0] &&
-                out()[1] > 0 && in(0)[2] % out()[1] == 0,
+                (out()[1] == in(0)[2] || (out()[1] > 0 && in(0)[2] % out()[1] == 0)),
             "[batch, positions, channels] to give two of [batch, groups]");
   }
 

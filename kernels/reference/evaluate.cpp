@@ -135,8 +135,9 @@ struct Evaluator {
 
   Results operator()(const ir::Moments& /*op*/) const {
     const Dims& image = in[0].get().shape;
-    auto [mean, variance] =
-        moments(reshape(in[0], {image[0], image[1], shape()[1], image[2] / shape()[1]}), {1, 3});
+    auto [mean, variance] = moments(reshape(in[0], {image[0], image[1], shape()[1],
+                                                    image[2] / std::max<int64_t>(shape()[1], 1)}),
+                                    {1, 3});
     return {reshape(std::move(mean), shape()), reshape(std::move(variance), shape())};
   }
 

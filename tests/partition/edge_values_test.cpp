@@ -16,6 +16,14 @@ TEST(Layouts, WindowsWhollyInPaddingGiveTheBias) {
   expect_outputs(g.finish(), {{x.id, {2}}, {w.id, {3}}, {bias.id, {5}}}, {{y.id, {5, 5, 11, 5}}});
 }
 
+TEST(Layouts, BatchNormTrainsOnNoChannels) {
+  Builder g;
+  g.results(5, BatchNormForwardTraining,
+            {g.input(f32, {2, 3, 0}), g.input(f32, {0}), g.input(f32, {0})},
+            {attr::epsilon(1e-5F)});
+  expect_matches_reference(g.finish());
+}
+
 TEST(Layouts, AMaskMayHaveGapsOrZeroStrides) {
   for (const Dims& strides : {Dims{0, 0, 1025, 1}, {0, 0, 0, 1}}) {
     Builder g;
