@@ -18,6 +18,9 @@ namespace {
 
 using Unsigned = hn::RebindToUnsigned<Floats>;
 
+// Where a panel is used only once, packing is most of the work, and has to keep memory busy.
+constexpr int64_t lines_ahead = 32;
+
 // Where each column is contiguous, it already consists of words.
 void transpose_words(const std::byte* from, int64_t column_bytes, int64_t words, int64_t columns,
                      float* to, int64_t width) {
@@ -28,6 +31,8 @@ void transpose_words(const std::byte* from, int64_t column_bytes, int64_t words,
       unrolled<lanes>([&](auto i) TENON_VECTOR_LAMBDA {
         const auto* source =
             reinterpret_cast<const float*>(from + ((column + i) * column_bytes)) + word;
+        __builtin_prefetch(reinterpret_cast<const std::byte*>(source) +
+                           (lines_ahead * column_bytes));
         square[i] = column + i >= columns ? hn::Zero(floats) : hn::LoadN(floats, source, count);
       });
       transpose(square);
@@ -39,15 +44,19 @@ void transpose_words(const std::byte* from, int64_t column_bytes, int64_t words,
 }
 
 template <class Element>
-HWY_INLINE hn::Vec<Unsigned> load_widened(const Element* from, int64_t stride, int64_t count) {
-  std::array<Element, lanes> gathered{};
-  for (int64_t i = 0; i < count && stride != 1; ++i)
-    hwy::CopyBytes<sizeof(Element)>(from + (i * stride), &gathered[i]);
-  const auto raw = hn::LoadN(Lanes<Element>(), stride == 1 ? from : gathered.data(), count);
+HWY_INLINE hn::Vec<Unsigned> widened(VecOf<Element> raw) {
   if constexpr (sizeof(Element) == word_bytes)
     return raw;
   else
     return hn::PromoteTo(Unsigned(), raw);
+}
+
+template <class Element>
+HWY_INLINE hn::Vec<Unsigned> load_widened(const Element* from, int64_t stride, int64_t count) {
+  std::array<Element, lanes> gathered{};
+  for (int64_t i = 0; i < count && stride != 1; ++i)
+    hwy::CopyBytes<sizeof(Element)>(from + (i * stride), &gathered[i]);
+  return widened<Element>(hn::LoadN(Lanes<Element>(), stride == 1 ? from : gathered.data(), count));
 }
 
 template <class Element>
@@ -58,7 +67,19 @@ void interleave_rows(const MatrixView& from, int64_t first, int64_t depth, int64
   const int64_t depth_stride = from.depth_stride;
   const int64_t column_stride = from.column_stride;
   for (int64_t row = first; row < depth; row += per_word) {
-    for (int64_t column = 0; column < width; column += lanes) {
+    int64_t column = 0;
+    for (const bool whole = column_stride == 1 && row + per_word <= depth;
+         whole && column + lanes <= columns; column += lanes) {
+      auto words = hn::Zero(Unsigned());
+      unrolled<per_word>([&](auto i) TENON_VECTOR_LAMBDA {
+        words = words | hn::ShiftLeft<i * 8 * sizeof(Element)>(widened<Element>(hn::LoadU(
+                            Lanes<Element>(), elements + ((row + i) * depth_stride) + column)));
+      });
+      __builtin_prefetch(
+          elements + ((row + lines_ahead + (column / lanes % per_word)) * depth_stride) + column);
+      hn::StoreU(words, Unsigned(), to + (row / per_word * width) + column);
+    }
+    for (; column < width; column += lanes) {
       const int64_t count = std::clamp<int64_t>(columns - column, 0, lanes);
       auto words = hn::Zero(Unsigned());
       unrolled<per_word>([&](auto i) TENON_VECTOR_LAMBDA {
