@@ -10,8 +10,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr Candidate table[]{
-    // NOLINT(*-c-arrays): the rows count themselves.
+constexpr auto table = std::to_array<Candidate>({
     {"simd_depthwise", ir::Convolution::name, simd::depthwise},
     {"simd_depthwise_block", ir::DepthwiseBlock::name, simd::depthwise_block},
     {"simd_winograd", ir::Convolution::name, simd::winograd},
@@ -40,7 +39,7 @@ constexpr Candidate table[]{
     {"simd_concat", ir::Concat::name, simd::concat},
     {"literal", ir::Literal::name, simd::literal},
     {"reference", "", reference::kernel},
-};
+});
 
 bool has_empty_tensor(const Problem& problem) {
   const auto is_empty = [](const Layout& tensor) { return tensor.elements() == 0; };

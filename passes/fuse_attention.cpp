@@ -12,7 +12,6 @@ namespace {
 
 using namespace patterns;
 using ir::Fn;
-using ir::Operand;
 using ir::ValueId;
 
 constexpr Capture products{"products"};

@@ -2,6 +2,7 @@
 #include <format>
 #include <numeric>
 
+#include "interface/text.hpp"
 #include "kernels/table.hpp"
 #include "tests/support/kernel_harness.hpp"
 
@@ -88,8 +89,8 @@ TEST(Transpose, MovesNarrowElementsAtRaggedSizes) {
     for (const std::string shape :
          {"[2,16,16]@[256,1,16]", "[2,19,115]@[2300,1,20]", "[1,1100,37]@[0,1,1100]"})
       expect_kernel_matches("simd_transpose",
-                            "%x: " + type + shape + "\n%y: " + type +
-                                shape.substr(0, shape.find('@')) + " = eltwise(%x) {steps=[copy]}",
+                            cat("%x: ", type, shape, "\n%y: ", type,
+                                shape.substr(0, shape.find('@')), " = eltwise(%x) {steps=[copy]}"),
                             {.each_within = 0});
   }
 }

@@ -60,7 +60,9 @@ class PackKernel final : public Kernel {
   }
 
   void combine(const Factors& factors, const float* from, int64_t distance, float* to) const {
-    const auto [first, second, third] = factors;
+    const float first = factors[0];
+    const float second = factors[1];
+    const float third = factors[2];
 #pragma omp simd
     for (int64_t i = 0; i < layout_.width; ++i)
       to[i] =
