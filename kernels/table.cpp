@@ -33,6 +33,7 @@ constexpr auto table = std::to_array<Candidate>({
     {"dnnl_reorder", ir::Eltwise::name, onednn::reorder},
     {"simd_copy", ir::Eltwise::name, simd::copy},
     {"simd_integers", ir::Eltwise::name, simd::integers},
+    {"simd_requantize", ir::Eltwise::name, simd::requantize},
     {"simd_program", ir::Eltwise::name, simd::program},
     {"simd_moments", ir::Moments::name, simd::moments},
     {"simd_random_mask", ir::RandomMask::name, simd::random_mask},

@@ -12,6 +12,7 @@ Offer compressed_rows(const Problem& problem);
 Offer compressed_matmul(const Problem& problem);
 Offer winograd(const Problem& problem);
 Offer convolution(const Problem& problem);
+Offer requantize(const Problem& problem);
 Offer transpose(const Problem& problem);
 Offer depthwise(const Problem& problem);
 Offer depthwise_block(const Problem& problem);

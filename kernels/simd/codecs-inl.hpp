@@ -107,6 +107,12 @@ template <>
 struct Codec<DataType::f16> : SmallFloat<std::uint16_t, 5, 10, true> {};
 #endif
 
+/// Saturates and rounds: the sum has no bits left for a fraction.
+HWY_INLINE VecOf<std::uint32_t> with_code_in_low_byte(Vec x, float low, float high) {
+  return hn::BitCast(Lanes<std::uint32_t>(),
+                     hn::Min(hn::Max(x, splat(low)), splat(high)) + splat(0x1.8p23F));
+}
+
 /// Saturates, and takes NaN as 0.
 template <class Byte>
 struct SmallInteger {
@@ -118,11 +124,9 @@ struct SmallInteger {
     using Limits = std::numeric_limits<Byte>;
     // On x86 the lower bound replaces NaN, and for unsigned bytes that is 0 already.
     if constexpr (Limits::is_signed || !HWY_ARCH_X86) x = hn::IfThenZeroElse(hn::IsNaN(x), x);
-    // The sum has no bits left for a fraction, so it rounds, and its lowest byte is the code.
-    const Vec sum =
-        hn::Min(hn::Max(x, splat(Limits::min())), splat(Limits::max())) + splat(0x1.8p23F);
-    return hn::BitCast(Lanes<Raw>(), hn::TruncateTo(Lanes<std::uint8_t>(),
-                                                    hn::BitCast(Lanes<std::uint32_t>(), sum)));
+    return hn::BitCast(Lanes<Raw>(),
+                       hn::TruncateTo(Lanes<std::uint8_t>(),
+                                      with_code_in_low_byte(x, Limits::min(), Limits::max())));
   }
 };
 

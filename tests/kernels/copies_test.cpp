@@ -84,6 +84,22 @@ TEST(Literal, WritesItsValues) {
   expect_kernel_matches("literal", "%y: f32[3] = literal() {values=[1.5, -2, 0]}", exact);
 }
 
+TEST(Requantize, RescalesAndSaturatesBytes) {
+  // The factors are exact in binary, so the codes must be too.
+  expect_kernel_matches(
+      "simd_requantize", R"(
+      %x: s8[2,70,128]@[9100,130,1]
+      %a: f32[128]
+      %b: f32[2,1,128]
+      %y: s8[2,70,128] = eltwise(%x, %a, %b) {steps=[mul(_, $1), add(_, $2), relu]})",
+      {.inputs = {{0, {-128, -3, 0, 1, 5, 90, 127}}, {1, {0.5, -1.5, 2}}, {2, {0, 0.25, -7, 3, 1}}},
+       .each_within = 0});
+  expect_kernel_matches(
+      "simd_requantize",
+      "%x: u8[130,64]\n%y: s8[130,64] = eltwise(%x) {steps=[mul(_, 1.5), add(_, -200)]}",
+      {.inputs = {{0, {0, 47, 49, 133, 255}}}, .each_within = 0});
+}
+
 TEST(Transpose, MovesNarrowElementsAtRaggedSizes) {
   for (const std::string type : {"u8", "bf16"}) {
     for (const std::string shape :
