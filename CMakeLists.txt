@@ -1,5 +1,9 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(tenon VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A CPU graph backend")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Tenon needs GCC 16, found ${CMAKE_CXX_COMPILER_VERSION}. ./dev installs it.")
+endif()
 
 option(TENON_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_TOOLS "Build the tenon command" ${PROJECT_IS_TOP_LEVEL})
@@ -12,7 +16,7 @@ include(cmake/targets.cmake)
 
 find_package(dnnl 3.13 CONFIG REQUIRED)
 find_package(hwy 1.4 CONFIG REQUIRED)
-find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+find_package(nlohmann_json 3.12 CONFIG REQUIRED)
 find_package(OpenMP REQUIRED)
 find_path(TENON_BOOST_INCLUDE_DIR boost/graph/depth_first_search.hpp REQUIRED)
 

@@ -2,8 +2,8 @@ name: tenon
 channels:
   - conda-forge
 dependencies:
-  - gxx 15.*
-  - cmake
+  - gxx 16.*
+  - cmake >=4.4
   - ninja
   - ccache
   - onednn 3.13.* omp*

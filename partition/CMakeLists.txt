@@ -7,7 +7,7 @@ foreach(folder interface backend patterns kernels passes partition)
 endforeach()
 target_link_libraries(tenon PRIVATE tenon_partition)
 target_include_directories(tenon PUBLIC include ${PROJECT_SOURCE_DIR}/interface/include)
-target_compile_features(tenon PUBLIC cxx_std_20)
+target_compile_features(tenon PUBLIC cxx_std_23)
 set_target_properties(tenon PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 add_library(tenon::tenon ALIAS tenon)

@@ -1,4 +1,4 @@
-find_package(CLI11 2.4 CONFIG REQUIRED)
+find_package(CLI11 2.7 CONFIG REQUIRED)
 
 add_subdirectory(support)
 
