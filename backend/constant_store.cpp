@@ -102,7 +102,7 @@ std::vector<ConstantStore::Result*> ConstantStore::identify(const Executable& ex
     for (const auto [is_port, index] : hoisted.sources)
       sources.push_back(is_port ? ports[index] : serials[index]);
     Serial serial = 0;
-    if (std::ranges::count(sources, 0) == 0) {
+    if (!std::ranges::contains(sources, 0)) {
       std::string key = cat(sources, hoisted.signature);
       if (const auto known = serials_.find(key); known != serials_.end()) {
         serial = known->second;

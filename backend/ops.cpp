@@ -17,7 +17,7 @@ Fields Sliding::with(const Fields& others) {
              {"dilations", &dilations},
              {"pads_begin", &pads_begin},
              {"pads_end", &pads_end}};
-  all.insert(all.end(), others.begin(), others.end());
+  all.append_range(others);
   return all;
 }
 

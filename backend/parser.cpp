@@ -215,7 +215,7 @@ class Parser {
     value.constant = in.accept("const ");
     value.type = in.named("a data type", data_type_named);
     in.read(value.shape);
-    if (std::ranges::count(value.shape, unknown_dim) > 0)
+    if (std::ranges::contains(value.shape, unknown_dim))
       fail(Status::invalid_shape, "expected a full shape, found ", value.shape);
     value.strides = strides(in, value);
     return value;

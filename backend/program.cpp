@@ -21,11 +21,11 @@ bool any_operand(std::span<const Step> steps, const auto& test) {
 
 }  // namespace
 
-std::string_view name_of(Fn fn) { return function_names.at(static_cast<size_t>(fn)); }
+std::string_view name_of(Fn fn) { return function_names.at(std::to_underlying(fn)); }
 std::optional<Fn> function_named(std::string_view name) {
   return enumerator_named<Fn>(function_names, name);
 }
-int arity_of(Fn fn) { return function_arities.at(static_cast<size_t>(fn)); }
+int arity_of(Fn fn) { return function_arities.at(std::to_underlying(fn)); }
 
 bool Program::is_pointwise() const {
   return std::ranges::all_of(steps, ir::is_pointwise, &Step::fn);

@@ -17,7 +17,7 @@ DataType result_type(const Schema& schema, size_t index, const std::vector<Tenso
   for (size_t i = 0; i < std::min(inputs.size(), schema.inputs.size()); ++i)
     if (port.tie != ' ' && port.tie == schema.inputs[i].tie) return inputs[i].type;
   for (const Tensor& input : inputs)
-    if (index == 0 && std::ranges::count(port.types, input.type) > 0) return input.type;
+    if (index == 0 && std::ranges::contains(port.types, input.type)) return input.type;
   return port.types.front();
 }
 

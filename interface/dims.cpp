@@ -11,7 +11,7 @@ namespace {
 // Leaves room to count a tensor in bits, and to add a few tensors up, without overflow.
 constexpr int64_t max_elements = int64_t{1} << 56;
 
-bool is_empty(const Dims& shape) { return std::ranges::count(shape, 0) > 0; }
+bool is_empty(const Dims& shape) { return std::ranges::contains(shape, 0); }
 
 }  // namespace
 
@@ -30,7 +30,7 @@ Dims slice(const Dims& dims, int64_t begin, int64_t end) {
 }
 
 Dims joined(Dims front, const Dims& back) {
-  front.insert(front.end(), back.begin(), back.end());
+  front.append_range(back);
   return front;
 }
 

@@ -138,7 +138,7 @@ LogicalTensor read_tensor(const Json& json) {
                  if (tensor.shape && field_or<std::string>(json, "layout_type", read_string,
                                                            "strided") == "strided")
                    tensor.strides = field_or(json, "stride", read_extents);
-                 if (tensor.strides && std::ranges::count(*tensor.strides, unknown_dim) > 0)
+                 if (tensor.strides && std::ranges::contains(*tensor.strides, unknown_dim))
                    tensor.strides.reset();
                });
   return tensor;

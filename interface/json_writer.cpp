@@ -2,6 +2,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -48,7 +49,7 @@ Json write_tensors(const std::vector<LogicalTensor>& tensors) {
                     {"shape", tensor.shape.value_or(unknown)},
                     {"stride", tensor.strides.value_or(unknown)},
                     {"layout_type", tensor.strides ? "strided" : "any"},
-                    {"property_type", properties.at(static_cast<size_t>(tensor.property))}});
+                    {"property_type", properties.at(std::to_underlying(tensor.property))}});
   }
   return list;
 }

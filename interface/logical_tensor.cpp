@@ -1,6 +1,7 @@
 #include "tenon/logical_tensor.hpp"
 
 #include <array>
+#include <utility>
 
 #include "interface/dims.hpp"
 #include "interface/text.hpp"
@@ -15,15 +16,15 @@ constexpr std::array<int, type_names.size()> type_bits{0, 32, 16, 16, 8, 8, 64, 
 
 }  // namespace
 
-int bits_of(DataType type) { return type_bits.at(static_cast<size_t>(type)); }
-std::string_view name_of(DataType type) { return type_names.at(static_cast<size_t>(type)); }
+int bits_of(DataType type) { return type_bits.at(std::to_underlying(type)); }
+std::string_view name_of(DataType type) { return type_names.at(std::to_underlying(type)); }
 
 std::optional<DataType> data_type_named(std::string_view name) {
   return enumerator_named<DataType>(type_names, name);
 }
 
 bool LogicalTensor::has_full_shape() const {
-  return shape && std::ranges::count(*shape, unknown_dim) == 0;
+  return shape && !std::ranges::contains(*shape, unknown_dim);
 }
 
 std::size_t LogicalTensor::bytes() const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <utility>
 
 #include "interface/schema.hpp"
 #include "interface/text.hpp"
@@ -29,7 +30,7 @@ void check_ports(std::string_view side, const std::vector<LogicalTensor>& tensor
     const PortSchema& port = ports[std::min(i, ports.size() - 1)];
     const DataType type = tensors[i].type;
     check_description(tensors[i]);
-    if (std::ranges::count(port.types, type) == 0)
+    if (!std::ranges::contains(port.types, type))
       fail(Status::invalid_op, "expected ", port.name, " to be one of ", join(port.types),
            ", found ", type);
     if (port.tie == ' ') continue;
@@ -47,7 +48,7 @@ void check_attribute(const Schema& schema, const std::string& name, const Attrib
     fail(Status::invalid_op, "expected attribute ", name, " to be ",
          type_name_of(known->attribute.second), ", found ", type_name_of(value));
   const auto* text = std::get_if<std::string>(&value);
-  if (text != nullptr && std::ranges::count(known->choices, *text) == 0)
+  if (text != nullptr && !std::ranges::contains(known->choices, *text))
     fail(Status::invalid_op, "expected attribute ", name, " to be one of ", join(known->choices),
          ", found \"", *text, "\"");
 }
@@ -73,7 +74,7 @@ void check_and_complete(Op& op) {
 }  // namespace
 
 std::string_view name_of(OpKind kind) {
-  const auto index = static_cast<size_t>(kind);
+  const auto index = std::to_underlying(kind);
   return index < kind_names.size() ? kind_names[index] : "unknown";
 }
 

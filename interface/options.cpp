@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 #include <ranges>
+#include <utility>
 
 #include "interface/text.hpp"
 
@@ -53,9 +54,9 @@ void set_one(Options& options, std::string_view key, std::string_view value) {
 
 }  // namespace
 
-std::string_view name_of(Policy policy) { return policy_names.at(static_cast<size_t>(policy)); }
-std::string_view name_of(FpMath fpmath) { return fpmath_names.at(static_cast<size_t>(fpmath)); }
-std::string_view name_of(Isa isa) { return isa_names.at(static_cast<size_t>(isa)); }
+std::string_view name_of(Policy policy) { return policy_names.at(std::to_underlying(policy)); }
+std::string_view name_of(FpMath fpmath) { return fpmath_names.at(std::to_underlying(fpmath)); }
+std::string_view name_of(Isa isa) { return isa_names.at(std::to_underlying(isa)); }
 
 std::optional<FpMath> fpmath_named(std::string_view name) {
   return enumerator_named<FpMath>(fpmath_names, name);

@@ -1,6 +1,7 @@
 #include "interface/schema.hpp"
 
 #include <array>
+#include <utility>
 
 #include "interface/schemas/families.hpp"
 #include "interface/text.hpp"
@@ -19,7 +20,7 @@ std::span<const Schema> schemas() {
 }
 
 const Schema& schema_of(OpKind kind) {
-  const auto index = static_cast<size_t>(kind);
+  const auto index = std::to_underlying(kind);
   if (index >= schemas().size() || schemas()[index].kind != kind)
     fail(Status::invalid_op, "op kind ", index, " has no schema");
   return schemas()[index];

@@ -40,7 +40,7 @@ void check_memory(const Executable& code, std::span<void* const> memory) {
       if (memory[input] != memory[inputs + output] || code.outputs[output].bytes() == 0 ||
           code.inputs[input].bytes() == 0)
         continue;
-      if (std::ranges::count(code.in_place, std::pair(input, output)) == 0)
+      if (!std::ranges::contains(code.in_place, std::pair(input, output)))
         fail(Status::invalid_argument, "output ", code.outputs[output].id,
              " has the memory of input ", code.inputs[input].id, ", but they are no in-place pair");
     }

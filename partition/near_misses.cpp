@@ -67,7 +67,7 @@ std::string_view why_unmerged(const ir::Graph& graph, ValueId id, NodeId consume
 std::optional<NearMiss> as_spec_edge(const Structure& spec, const ir::Node& from,
                                      const ir::Node& to, std::string_view reason) {
   const auto holds = [&](const ir::Node& node, NodeId op) {
-    return op != ir::no_node && std::ranges::count(node.origins, spec.ops[op].id) > 0;
+    return op != ir::no_node && std::ranges::contains(node.origins, spec.ops[op].id);
   };
   for (NodeId op = 0; op < spec.graph.node_count(); ++op) {
     if (!holds(to, op) || holds(from, op) || !patterns::is_pointwise(spec.graph.node(op))) continue;
@@ -85,7 +85,7 @@ std::vector<NearMiss> misses_of_patterns(std::span<const Partition> partitions, 
   std::vector<Op> ops;
   std::vector<const Partition*> owners;
   for (const Partition& part : partitions) {
-    ops.insert(ops.end(), part.ops().begin(), part.ops().end());
+    ops.append_range(part.ops());
     owners.resize(ops.size(), &part);
   }
   const Structure spec(ops);

@@ -60,7 +60,7 @@ Ports choose_ports(const Partition::State& partition, const std::vector<LogicalT
 std::vector<LogicalTensor> all_tensors(const std::vector<Op>& ops, const Ports& ports,
                                        const ir::Graph& imported) {
   std::vector<LogicalTensor> tensors = ports.inputs;
-  tensors.insert(tensors.end(), ports.outputs.begin(), ports.outputs.end());
+  tensors.append_range(ports.outputs);
   for (ir::NodeId id = 0; id < std::ssize(ops); ++id) {
     for (size_t i = 0; i < ops[id].outputs.size(); ++i) {
       const ir::Value& value = imported.output_of(imported.node(id), i);

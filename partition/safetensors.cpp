@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -22,7 +23,7 @@ DataType stored_type(DataType type) {
 std::string_view format_name(DataType type) {
   constexpr std::array names{"",    "F32", "BF16", "F16", "F8_E4M3", "F8_E5M2", "I64",
                              "I32", "I8",  "U8",   "I8",  "U8",      "BOOL"};
-  return names.at(static_cast<size_t>(type));
+  return names.at(std::to_underlying(type));
 }
 
 LogicalTensor as_stored(const LogicalTensor& tensor) {

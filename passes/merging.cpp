@@ -111,7 +111,7 @@ std::vector<Operand> merge_programs(ir::Formula& formula, const ir::Graph& graph
                          : formula.input(id));
   }
   std::vector<Operand> results = formula.include(program_of(consumer), inputs);
-  results.insert(results.end(), produced.begin(), produced.end());
+  results.append_range(produced);
   return results;
 }
 

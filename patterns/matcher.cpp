@@ -139,7 +139,7 @@ class Matcher {
     ++goal.links;
     // Links may reach a value in several ways. Trying it once keeps the search linear.
     const std::pair way(goal.chain, goal.value);
-    if (std::ranges::count(dead_ends_, way) > 0) return false;
+    if (std::ranges::contains(dead_ends_, way)) return false;
     // Where the chain goes on, this value is interior, and all its users are known by now.
     const bool ends_here = !is_private(goal.value);
     if (ends_here ? solve(goal.child(1, goal.value, goal.next)) : solve(goal)) return true;

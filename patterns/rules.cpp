@@ -1,6 +1,7 @@
 #include "patterns/rules.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tenon::patterns {
 
@@ -23,7 +24,7 @@ void apply_rules(ir::Graph& graph, std::span<const Rule> rules, const Options& o
       rewriter.inherit_origins(found->nodes());
       rewriter.replace_node(node, rule->rewrite(rewriter, *found));
       const std::vector<ir::NodeId> touched = rewriter.take_touched();
-      worklist.insert(worklist.end(), touched.rbegin(), touched.rend());
+      worklist.append_range(touched | std::views::reverse);
       break;
     }
   }

@@ -84,7 +84,7 @@ CodeCache& cache() {
 
 CompiledPartition compile(const ClientPartition& client, const std::vector<LogicalTensor>& ports) {
   std::vector<LogicalTensor> described = client.ours.inputs();
-  described.insert(described.end(), client.ours.outputs().begin(), client.ours.outputs().end());
+  described.append_range(client.ours.outputs());
   if (std::ranges::equal(ports, described, {}, &LogicalTensor::type, &LogicalTensor::type))
     return client.ours.compile(ports);
   // oneDNN Graph lets a port change its type at compile, which to Tenon makes another graph.

@@ -72,8 +72,9 @@ void check_reduction(const Op& op) {
 
 Schema norm_with_stats(OpKind kind, std::string_view summary,
                        std::vector<AttributeSchema> attributes, decltype(Schema::infer) infer) {
-  attributes.insert(attributes.end(),
-                    {{attr::keep_stats(true)}, {attr::use_affine(true)}, {attr::epsilon(1e-5F)}});
+  attributes.push_back({attr::keep_stats(true)});
+  attributes.push_back({attr::use_affine(true)});
+  attributes.push_back({attr::epsilon(1e-5F)});
   return {kind,
           summary,
           {port("src"), optional(parameter("gamma")), optional(parameter("beta"))},

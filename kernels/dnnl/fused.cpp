@@ -39,7 +39,7 @@ class FusedKernel final : public Kernel {
     traits_.implementation = primitive_.implementation();
     traits_.packings = recipe.packings;
     for (size_t i = 0; i < recipe.operands.size(); ++i) inputs_.push_back(i);
-    inputs_.insert(inputs_.end(), post.inputs.begin(), post.inputs.end());
+    inputs_.append_range(post.inputs);
 
     const bool staged = !result.same_as(problem.outputs[0]);
     const ir::Program rest = ir::epilogue_of(problem.op)->after_cut(post.steps);
@@ -83,7 +83,7 @@ class FusedKernel final : public Kernel {
   static std::vector<Primitive::Argument> arguments_of(const Problem& problem, const Recipe& recipe,
                                                        const PostOps& post, const Desc& result) {
     std::vector<Primitive::Argument> all = recipe.operands;
-    all.insert(all.end(), post.arguments.begin(), post.arguments.end());
+    all.append_range(post.arguments);
     all.push_back({DNNL_ARG_DST, result});
     if (zero_point(problem) != 0)
       all.push_back(

@@ -1,5 +1,7 @@
 #include "kernels/dnnl/primitive.hpp"
 
+#include <utility>
+
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
 
@@ -55,7 +57,7 @@ dnnl::primitive_attr attributes_for(const Target& target) {
   constexpr std::array modes{Mode::strict, Mode::tf32, Mode::bf16, Mode::f16, Mode::any};
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  attributes.set_fpmath_mode(modes.at(static_cast<size_t>(target.fpmath)));
+  attributes.set_fpmath_mode(modes.at(std::to_underlying(target.fpmath)));
   return attributes;
 }
 

@@ -1,6 +1,8 @@
 #include "kernels/simd/chain.hpp"
 
 #define TENON_UNUSED_TARGETS HWY_AVX3_DL
+#include <utility>
+
 #include "kernels/simd/dispatch.hpp"
 
 #define HWY_TARGET_INCLUDE "kernels/simd/chain.cpp"
@@ -59,7 +61,7 @@ class Machine {
 #undef TENON_MOVES
       case Link::prefetch: return prefetch();
     }
-    __builtin_unreachable();
+    std::unreachable();
   }
 
  private:

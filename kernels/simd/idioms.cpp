@@ -117,7 +117,7 @@ std::vector<std::vector<Idiom>> find_idioms(const ir::Program& program, const Ne
       if (!matches(term, Operand::step(step), program, bindings)) continue;
       const auto later = companion ? find_after(step, *companion, program, bindings) : std::nullopt;
       // The call is dropped if its own step goes unused, which a result never does.
-      if (companion && (!later || std::ranges::count(program.results, static_cast<int>(step)) == 0))
+      if (companion && (!later || !std::ranges::contains(program.results, static_cast<int>(step))))
         continue;
       Idiom& idiom = found[step].emplace_back(function, is_folded(term));
       idiom.companion = later;

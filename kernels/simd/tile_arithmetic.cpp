@@ -169,7 +169,7 @@ TileFunction find_pointwise(ir::Fn function) {
 #define TENON_ENTRY(name, arity) &pointwise<fn::name, arity>,
   constexpr std::array table{TENON_POINTWISE_FUNCTIONS(TENON_ENTRY)};
 #undef TENON_ENTRY
-  return table.at(static_cast<size_t>(function));
+  return table.at(std::to_underlying(function));
 }
 
 TileFunction find_fold(Fold fold, Along along) {
@@ -177,7 +177,7 @@ TileFunction find_fold(Fold fold, Along along) {
   constexpr std::array table{Folder<sum>::both,         Folder<product>::both,
                              Folder<largest>::both,     Folder<smallest>::both,
                              Folder<centred_sum>::both, Folder<centred_squares>::both};
-  return table.at(static_cast<size_t>(fold)).at(static_cast<size_t>(along));
+  return table.at(std::to_underlying(fold)).at(std::to_underlying(along));
 }
 
 }  // namespace tenon::kernels::simd::HWY_NAMESPACE

@@ -201,8 +201,7 @@ std::span<const Rule> quantization_rules() {
 void fold_quantization(Compilation& compilation) {
   // The views that move in front of a Dequantize meet others there.
   std::vector<Rule> rules(quantization_rules().begin(), quantization_rules().end());
-  if (compilation.options.enabled("canonicalize"))
-    rules.insert(rules.end(), canonical_rules().begin(), canonical_rules().end());
+  if (compilation.options.enabled("canonicalize")) rules.append_range(canonical_rules());
   // A source may yet turn out to be codes too, so weights alone are the last resort.
   Options first = compilation.options;
   first.disable.emplace("compressed_weights");

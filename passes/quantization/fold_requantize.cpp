@@ -102,11 +102,11 @@ class Folder {
 
   std::optional<Linear> sum(Linear a, Linear b) {
     if (b.floor ||
-        std::ranges::count(b.terms, Operand::head(), &std::pair<Operand, Operand>::first) > 0)
+        std::ranges::contains(b.terms, Operand::head(), &std::pair<Operand, Operand>::first))
       std::swap(a, b);
     if (b.floor || (a.floor && (!b.terms.empty() || !is_literal(b.shift)))) return std::nullopt;
     if (a.floor) *a.floor += b.shift.literal();
-    a.terms.insert(a.terms.end(), b.terms.begin(), b.terms.end());
+    a.terms.append_range(b.terms);
     a.shift = combine(Fn::add, a.shift, b.shift);
     return a.terms.size() <= 2 ? std::optional(a) : std::nullopt;
   }

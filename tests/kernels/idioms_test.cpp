@@ -63,7 +63,7 @@ TEST(Idioms, NormaliseSeveralBatchesOfShortRows) {
 
 TEST(Idioms, SumBothParameterGradientsInOneSweep) {
   for (const char* type : {"f32", "bf16"})
-    for (const auto [rows, width] : {std::pair{7, 3}, {7, 333}, {70, 600}})
+    for (const auto& [rows, width] : {std::pair{7, 3}, {7, 333}, {70, 600}})
       expect_kernel_matches(
           "simd_program",
           std::format(

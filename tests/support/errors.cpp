@@ -7,7 +7,7 @@ testing::AssertionResult fails_with(Status status, std::string_view text,
   try {
     work();
   } catch (const Error& error) {
-    const bool says_it = std::string_view(error.what()).find(text) != std::string_view::npos;
+    const bool says_it = std::string_view(error.what()).contains(text);
     return testing::AssertionResult(error.status() == status && says_it)
            << "status " << static_cast<int>(error.status()) << ": " << error.what();
   }

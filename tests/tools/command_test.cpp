@@ -73,7 +73,7 @@ TEST_F(Command, RunsGivenInputsUnderEachPolicy) {
     ASSERT_EQ(tenon("run layer.json --inputs in.safetensors --check --partitions " + options), 0)
         << err;
     EXPECT_THAT(out, HasSubstr("output 4 matches"));
-    EXPECT_EQ(out.find("partition 1") != std::string::npos, policy == "debug");
+    EXPECT_EQ(out.contains("partition 1"), policy == "debug");
     EXPECT_EQ(read(policy), to_safetensors({&y_data}));
   }
 }
@@ -231,7 +231,7 @@ TEST_F(Command, DrawKeepsNamesAsText) {
   graph["graph"][0]["name"] = "\"a\" \\N <b>&amp; c\nd\x01\uFFFF\\";
   write_file(folder / "names.json", graph.dump());
   const int status = tenon("draw names.json -o names.svg");
-  if (err.find("cannot run dot") != std::string::npos) GTEST_SKIP() << "Graphviz is not installed";
+  if (err.contains("cannot run dot")) GTEST_SKIP() << "Graphviz is not installed";
   ASSERT_EQ(status, 0) << err;
   EXPECT_THAT(read("names.svg"),
               HasSubstr(">&quot;a&quot; \\N &lt;b&gt;&amp;amp; c\\nd\\x01\uFFFD\\</text>"));

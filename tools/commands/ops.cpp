@@ -23,7 +23,7 @@ axes, and `I` and `O` the input and output channels.
 
 std::string describe(const PortSchema& port) {
   using enum DataType;
-  const bool is_any = std::ranges::count(port.types, s4) > 0;
+  const bool is_any = std::ranges::contains(port.types, s4);
   std::string name = cat("`", port.name, "`", port.optional ? "?" : "");
   if (port.types == TypeList{f32, bf16, f16}) return name;
   return cat(name, " (", is_any ? "any type" : join(port.types), ")");

@@ -21,7 +21,7 @@ void print_partitions(const Session& session) {
     for (size_t i = 0; i < std::min(ops.size(), most_named); ++i) kinds.push_back(ops[i].kind);
     std::vector<std::string> kernels;
     for (const KernelInfo& kernel : step.code.kernels())
-      if (!kernel.hoisted && std::ranges::count(kernels, kernel.implementation) == 0)
+      if (!kernel.hoisted && !std::ranges::contains(kernels, kernel.implementation))
         kernels.push_back(kernel.implementation);
     std::cout << cat("partition ", number++, " (", step.partition.pattern(),
                      "): ", join(kinds, " "),

@@ -106,7 +106,7 @@ class Roles {
     if (!use) return around_zero(1);
     const auto [op, port] = *use;
     const OpKind kind = op->kind;
-    const bool is_norm = name_of(kind).find("Norm") != std::string_view::npos;
+    const bool is_norm = name_of(kind).contains("Norm");
 
     if (port == 1 &&
         ((kind == MatMul && constant) || kind == Convolution || kind == ConvTranspose ||

@@ -32,7 +32,7 @@ Stage::Stage(const Problem& convolution, size_t offset, Extent tile)
 
 std::vector<Packing> Stage::packings() const {
   std::vector<Packing> all = weights_packings_;
-  all.insert(all.end(), epilogue_.packings().begin(), epilogue_.packings().end());
+  all.append_range(epilogue_.packings());
   for (Packing& packing : all) packing.input += offset_;
   return all;
 }

@@ -44,8 +44,7 @@ class RowsKernel final : public Kernel {
             problem.target.isa);
     traits_.overwritable = epilogue_.overwritable();
     traits_.packings = weights_.packings(problem);
-    traits_.packings.insert(traits_.packings.end(), epilogue_.packings().begin(),
-                            epilogue_.packings().end());
+    traits_.packings.append_range(epilogue_.packings());
     reserve_scratch(epilogue_.workspace_bytes());
     tile_ = reserve_scratch(tile_rows() * weights_.width * sizeof(float));
     part_bytes_ = traits_.scratchpad_bytes;

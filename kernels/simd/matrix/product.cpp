@@ -92,7 +92,7 @@ class ProductKernel final : public Kernel {
     traits_.overwritable = epilogue_.overwritable();
     traits_.packings = product_.packings;
     for (const auto& more : {product_.right->packings(), epilogue_.packings()})
-      traits_.packings.insert(traits_.packings.end(), more.begin(), more.end());
+      traits_.packings.append_range(more);
 
     reserve_scratch(epilogue_.workspace_bytes());
     left_buffer_ = reserve_scratch(product_.left->copies() ? blocks_.rows * left_stride_ : 0);
