@@ -39,6 +39,17 @@ struct Cursor {
   int64_t next_row;
 };
 
+// With 16 registers, the constants of these would push the running values out of theirs for all
+// links, so they run apart.
+constexpr bool is_too_long(Link link) {
+  return lanes < 16 && link >= Link::exp_0 && link <= Link::hard_swish_0;
+}
+
+template <auto function, size_t vectors>
+HWY_NOINLINE HWY_FLATTEN void apply(std::array<Vec, vectors>& values) {
+  unrolled<vectors>([&](auto i) TENON_VECTOR_LAMBDA { values[i] = function(values[i]); });
+}
+
 template <int vectors, bool partial>
 class Machine {
  public:
@@ -49,9 +60,10 @@ class Machine {
 
   HWY_INLINE void follow(Link link) {
     switch (link) {
-#define TENON_STEP(name, arity, running) \
-  case Link::name##_##running:           \
-    return step<fn::name, arity, running>(std::make_index_sequence<arity>());
+#define TENON_STEP(name, arity, running)                           \
+  case Link::name##_##running:                                     \
+    return step<Link::name##_##running, fn::name, arity, running>( \
+        std::make_index_sequence<arity>());
 #define TENON_MOVES(type)                                       \
   case Link::load_##type: return load<Codec<DataType::type>>(); \
   case Link::store_##type: return store<Codec<DataType::type>>();
@@ -114,8 +126,17 @@ class Machine {
     });
   }
 
-  template <auto function, size_t arity, size_t running, size_t... position>
+  template <auto function>
+  HWY_INLINE void call() {
+    std::array<Vec, vectors> spilled;
+    unrolled<vectors>([&](auto i) TENON_VECTOR_LAMBDA { spilled[i] = values_[i]; });
+    apply<function>(spilled);
+    unrolled<vectors>([&](auto i) TENON_VECTOR_LAMBDA { values_[i] = spilled[i]; });
+  }
+
+  template <Link link, auto function, size_t arity, size_t running, size_t... position>
   HWY_INLINE void step(std::index_sequence<position...> /*unused*/) {
+    if constexpr (is_too_long(link)) return call<function>();
     const std::array<Addresses, arity> operands{
         (position == running ? Addresses() : take_operand())...};
     unrolled<vectors>([&](auto i) TENON_VECTOR_LAMBDA {

@@ -13,7 +13,7 @@ namespace tenon::kernels::simd {
 // clang-format off
 /// X(name, arity, which operand is the running value). With none, the step starts a chain.
 #define TENON_CHAIN_STEPS(X)                                                                      \
-  X(abs, 1, 0) X(square, 1, 0) X(sqrt, 1, 0) X(exp, 1, 0) X(round, 1, 0) X(relu, 1, 0)            \
+  X(abs, 1, 0) X(square, 1, 0) X(sqrt, 1, 0) X(round, 1, 0) X(relu, 1, 0) X(exp, 1, 0)            \
   X(tanh, 1, 0) X(sigmoid, 1, 0) X(swish, 1, 0) X(gelu_erf, 1, 0) X(gelu_tanh, 1, 0)              \
   X(hard_swish, 1, 0) X(to_bf16, 1, 0)                                                            \
   X(add, 2, 0) X(sub, 2, 0) X(sub, 2, 1) X(mul, 2, 0) X(div, 2, 0) X(div, 2, 1) X(max, 2, 0)      \

@@ -63,19 +63,21 @@ HWY_INLINE Vec polynomial(Vec x, float constant, Higher... higher) {
     return hn::MulAdd(polynomial(x, higher...), x, splat(constant));
 }
 
-/// x 2^n, for whole n within [-250, 250].
+/// x 2^n, for whole n up to 128. Where 2^n is no normal number, it may count as 0 or infinity.
 HWY_INLINE Vec times_power_of_two(Vec x, Vec n) {
 #if HWY_TARGET <= HWY_AVX3
   return hn::MulByFloorPow2(x, n);
 #else
-  // In two halves, as 2^n alone may not be a normal number.
-  const auto power = [](hn::Vec<Ints> e) HWY_ATTR {
-    return hn::BitCast(floats, hn::ShiftLeft<23>(e + hn::Set(ints, 127)));
-  };
-  const auto whole = hn::ConvertInRangeTo(ints, n);
-  const auto half = hn::ShiftRight<1>(whole);
-  return x * power(half) * power(whole - half);
+  const auto exponent = hn::Max(hn::ConvertInRangeTo(ints, n) + hn::Set(ints, 127), hn::Zero(ints));
+  return x * hn::BitCast(floats, hn::ShiftLeft<23>(exponent));
 #endif
+}
+
+/// x 2^n, for any whole n within [-250, 250].
+HWY_INLINE Vec times_any_power_of_two(Vec x, Vec n) {
+  if constexpr (HWY_TARGET <= HWY_AVX3) return times_power_of_two(x, n);
+  const Vec half = hn::Floor(n * splat(0.5F));
+  return times_power_of_two(times_power_of_two(x, half), n - half);
 }
 
 /// Splits exp(x) into 2^n (1 + result).
@@ -89,7 +91,7 @@ HWY_INLINE Vec exp_parts(Vec x, Vec& n) {
                     r * r, r);
 }
 
-/// 2^x, for x within [-250, 250].
+/// 2^x, for x within [-250, 128], and within the limits of times_power_of_two.
 HWY_INLINE Vec exp2(Vec x) {
   const Vec n = hn::Round(x);
   // [-1/2, 1/2], 9.2e-8.
@@ -141,7 +143,7 @@ HWY_INLINE Vec to_bf16(Vec x) {
 HWY_INLINE Vec exp(Vec x) {
   Vec n;
   const Vec fraction = exp_parts(between(x, -105, 89), n);
-  return times_power_of_two(fraction + splat(1), n);
+  return times_any_power_of_two(fraction + splat(1), n);
 }
 
 HWY_INLINE Vec log(Vec x) {
@@ -194,7 +196,7 @@ HWY_INLINE Vec tanh(Vec x) {
 
 /// numerator / (1 + exp(-x))
 HWY_INLINE Vec times_sigmoid(Vec numerator, Vec x) {
-  return numerator / (splat(1) + exp2(between(x * splat(-std::numbers::log2e_v<float>), -64, 129)));
+  return numerator / (splat(1) + exp2(between(x * splat(-std::numbers::log2e_v<float>), -64, 128)));
 }
 HWY_INLINE Vec sigmoid(Vec x) { return times_sigmoid(splat(1), x); }
 HWY_INLINE Vec swish(Vec x) { return times_sigmoid(x, x); }
