@@ -55,6 +55,18 @@ bool has_one_arithmetic(const Match& m, ValueId /*root*/) {
   return m.graph().input_of(m.producer(products), 0).type == m.value(weights).type;
 }
 
+// The kernel widens 16-bit floats as it reads them, which saves a pass over memory.
+ValueId before_widening(const ir::Graph& graph, ValueId id) {
+  const ir::Node* producer = graph.producer_of(id);
+  const auto* eltwise = producer != nullptr ? producer->as<ir::Eltwise>() : nullptr;
+  if (eltwise == nullptr || eltwise->steps != ir::copy_op().steps) return id;
+  const ir::Value& narrow = graph.input_of(*producer, 0);
+  const bool widens = (narrow.type == DataType::bf16 || narrow.type == DataType::f16) &&
+                      graph.value(id).type == DataType::f32 &&
+                      graph.value(id).shape == narrow.shape;
+  return widens ? producer->inputs[0] : id;
+}
+
 // The right side of a product, with scales and zeros.
 std::vector<ValueId> right_side(ir::Rewriter& out, const ir::Node& product) {
   if (is<ir::CompressedMatmul>(product))
@@ -62,12 +74,12 @@ std::vector<ValueId> right_side(ir::Rewriter& out, const ir::Node& product) {
   const auto number = [&](float value) {
     return out.add(ir::Literal{{value}}, {}, {DataType::f32, {}});
   };
-  return {product.inputs[1], number(1), number(0)};
+  return {before_widening(out.graph(), product.inputs[1]), number(1), number(0)};
 }
 
 Replacement make_attention(ir::Rewriter& out, const Match& m) {
   const ir::Node& first = m.producer(products);
-  std::vector<ValueId> operands{first.inputs[0]};
+  std::vector<ValueId> operands{before_widening(out.graph(), first.inputs[0])};
   for (const ir::Node* product : {&first, &m.root()})
     for (const ValueId input : right_side(out, *product)) operands.push_back(input);
 

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <limits>
+#include <ranges>
 
 #include "interface/text.hpp"
 #include "tests/support/kernel_harness.hpp"
@@ -41,20 +42,41 @@ void expect_matches(const Heads& heads, std::string_view fields,
                     const std::vector<std::string>& extras = {},
                     std::map<size_t, Numbers> inputs = {}) {
   inputs.insert({{2, {1}}, {3, {0}}, {5, {1}}, {6, {0}}});
-  expect_kernel_matches(
-      "simd_attention", attention(heads, fields, extras),
-      {.inputs = inputs, .least_isa = heads.type == "f32" ? Isa::baseline : Isa::avx512_bf16});
+  expect_kernel_matches("simd_attention", attention(heads, fields, extras), {.inputs = inputs});
 }
 
 TEST(Attention, ScalesAndAddsAMaskAtRaggedSizes) {
-  for (const std::string_view type : {"f32", "bf16"}) {
-    for (const Heads& heads : {Heads{type}, Heads{type, 1, 7, 7, 5, 3},
-                               Heads{type, 3, 50, 301, 33, 80}, Heads{type, 4, 1, 1100, 64}})
+  for (const std::string_view type : {"f32", "bf16", "f16"}) {
+    for (const Heads& heads :
+         {Heads{type}, Heads{type, 1, 7, 7, 5, 3}, Heads{type, 3, 50, 301, 33, 80},
+          Heads{type, 4, 1, 1100, 64}, Heads{type, 2, 61, 77, 80}})
       expect_matches(
           heads, "scores=[div(_, $7), add(_, $8)]",
           {"f32[1]", cat("f32", Dims{heads.queries, heads.keys}, "@", Dims{heads.keys + 1, 1})},
           {{7, {3}}});
   }
+}
+
+TEST(Attention, ReadsKeysAndValuesOfAnyLayoutForFewQueriesAndForMany) {
+  constexpr int64_t keys = 277;
+  constexpr int64_t depth = 75;
+  // Contiguous either way, with gaps and without, and not contiguous at all.
+  const auto layouts = [](int64_t rows, int64_t columns) {
+    std::vector<std::string> all;
+    for (const auto& [down, across] : std::vector<std::pair<int64_t, int64_t>>{
+             {columns, 1}, {1, rows}, {columns + 3, 1}, {1, rows + 3}, {2 * columns, 2}})
+      all.push_back(cat(Dims{rows, columns}, "@", Dims{down, across}));
+    return all;
+  };
+  for (const std::string_view type : {"f32", "bf16", "f16"})
+    for (const int64_t queries : {1, 2, 3, 4, 7, 50})
+      for (const auto& [k, v] : std::views::zip(layouts(depth, keys), layouts(keys, depth)))
+        expect_kernel_matches(
+            "simd_attention",
+            cat("%q: f32", Dims{queries, depth}, "\n%k: ", type, k, "\n%v: ", type, v,
+                "\n%one: f32[]\n%zero: f32[]\n%y: f32", Dims{queries, depth},
+                " = attention(%q, %k, %one, %zero, %v, %one, %zero) {scores=[mul(_, 0.2)]}"),
+            {.inputs = {{2, {1}}, {3, {0}}, {5, {1}}, {6, {0}}}});
 }
 
 TEST(Attention, SkipsKeysOnlyBehindAFillOfMinusInfinity) {
@@ -66,6 +88,9 @@ TEST(Attention, SkipsKeysOnlyBehindAFillOfMinusInfinity) {
       expect_matches({type, 1, 3, 600, 8},
                      "scores=[tanh, mul(_, 3), greater_equal($7, @-1), select(_, #1, $8)]",
                      {"s32[3,1]", "f32[]"}, {{7, {0, 256, 700}}, {8, {fill}}});
+      expect_matches({type, 1, 30, 600, 8},
+                     "scores=[greater_equal($7, @-1), select(_, ^, $8)], zero_if_masked=true",
+                     {"s32[30,1]", "f32[]"}, {{7, {-1}}, {8, {fill}}});
     }
   }
 }

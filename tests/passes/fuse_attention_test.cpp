@@ -32,6 +32,26 @@ TEST(FuseAttention, KeepsTheGraphsOwnScaleMaskAndMode) {
       %y: f32[2,3,6] = eltwise(%o) {steps=[relu]})");
 }
 
+TEST(FuseAttention, ReadsOperandsFromBeforeTheyWereOnlyWidened) {
+  constexpr std::string_view inputs = R"(
+      %q: bf16[2,3,4]
+      %k: f16[2,4,5]
+      %v: bf16[2,5,6]
+      %wv: f32[2,5,6] = eltwise(%v) {steps=[relu]})";
+  expect_rewrite(fuse_attention, cat(inputs, R"(
+      %wq: f32[2,3,4] = eltwise(%q) {steps=[copy]}
+      %wk: f32[2,4,5] = eltwise(%k) {steps=[copy]}
+      %s: f32[2,3,5] = matmul(%wq, %wk)
+      %p: f32[2,3,5] = eltwise(%s) {steps=[mul(_, 0.5), softmax], axis=-1}
+      %y: f32[2,3,6] = matmul(%p, %wv))"),
+                 cat(inputs, R"(
+      %a: f32[] = literal() {values=[1]}
+      %b: f32[] = literal() {values=[0]}
+      %c: f32[] = literal() {values=[1]}
+      %d: f32[] = literal() {values=[0]}
+      %y: f32[2,3,6] = attention(%q, %k, %a, %b, %wv, %c, %d) {scores=[mul(_, 0.5)]})"));
+}
+
 TEST(FuseAttention, LeavesAnotherAxisLaterStepsAndNeededWeights) {
   expect_unchanged(fuse_attention, attention("steps=[add(_, $1), softmax], axis=-2"));
   expect_unchanged(fuse_attention, attention("steps=[softmax, mul(_, $1)], axis=-1"));

@@ -10,8 +10,8 @@
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
 #include "kernels/simd/attention/scoring.hpp"
+#include "kernels/simd/attention/side.hpp"
 #include "kernels/simd/candidates.hpp"
-#include "kernels/simd/matrix/compressed_weights.hpp"
 #include "kernels/simd/matrix/product.hpp"
 #include "kernels/table.hpp"
 
@@ -25,58 +25,55 @@ constexpr int64_t tile_rows = 4 * gemm_rows;
 constexpr int64_t most_tile_keys = 256;
 // The queries that share one packing of the keys.
 constexpr int64_t most_block_rows = 16 * tile_rows;
+// Up to so many queries for each matrix of keys, packing costs more than it saves. Half as many
+// where packing leads to products of bf16, which may be twice as fast.
+constexpr int64_t most_unpacked_rows = 16;
+constexpr int64_t least_scores_of_long_task = 8192;
 
 Dims scores_shape(const Problem& problem) {
   return joined(slice(problem.outputs[0].shape, 0, -1),
                 {problem.inputs[ir::Attention::keys].shape.back()});
 }
 
-// The keys or the values, as the right side of a matmul that finds its inputs from `first` on.
-struct Side {
-  Side(const Problem& problem, size_t input, const Gemm& gemm) : first(input - 1) {
-    const Problem matmul(
-        ir::CompressedMatmul{},
-        {problem.inputs.begin() + static_cast<int64_t>(first), problem.inputs.end()},
-        problem.outputs, problem.target);
-    const Layout& layout = problem.inputs[input];
-    panels = bits_of(layout.type) <= 8 ? dequantized_panels(matmul, gemm)
-                                       : streamed_panels(layout, gemm, problem.target);
-    const Dims batch = slice(layout.shape, 0, -2);
-    strides = broadcast_strides(batch, dense_strides(batch), problem.outputs[0].rank() - 2);
-  }
+// The leading axes of the result, without the heads that share their keys and values. Those count
+// as more rows of one head, so that the keys and values are read once.
+Dims batch_of(const Layout& output, const Side& keys, const Side& values) {
+  Dims batch = slice(output.shape, 0, -2);
+  while (!batch.empty() && keys.is_shared_along(batch.size() - 1) &&
+         values.is_shared_along(batch.size() - 1))
+    batch.pop_back();
+  return batch;
+}
 
-  Words fetch(const Arguments& arguments, int64_t matrix, int64_t panel, Range words,
-              std::byte* buffer) const {
-    return panels
-        ->fetch({arguments.inputs.subspan(first), {}, nullptr, 1}, matrix, panel, words, buffer)
-        .words;
-  }
-  std::span<const std::byte> source(const Arguments& arguments, int64_t matrix, int64_t panel,
-                                    Range words) const {
-    return panels->source({arguments.inputs.subspan(first), {}, nullptr, 1}, matrix, panel, words);
-  }
-
-  size_t first;
-  std::unique_ptr<RightPanels> panels;
-  Dims strides;  // In matrices.
-};
+bool multiplies_bf16(const Problem& problem) {
+  const auto is_bf16 = [&](size_t input) { return problem.inputs[input].type == bf16; };
+  return is_bf16(0) && is_bf16(ir::Attention::keys) && is_bf16(ir::Attention::values) &&
+         gemm_for(problem.target.isa, bf16).multiply != nullptr;
+}
 
 class AttentionKernel final : public Kernel {
  public:
-  AttentionKernel(const Problem& problem, const Gemm& gemm)
-      : gemm_(gemm),
-        queries_(problem.inputs[0]),
+  explicit AttentionKernel(const Problem& problem)
+      : queries_(problem.inputs[0]),
         output_(problem.outputs[0]),
         row_shape_(slice(output_.shape, 0, -1)),
-        keys_(problem, ir::Attention::keys, gemm),
-        values_(problem, ir::Attention::values, gemm),
+        keys_(problem, ir::Attention::keys),
+        values_(problem, ir::Attention::values),
+        batch_(batch_of(output_, keys_, values_)),
+        rows_(element_count(row_shape_) / element_count(batch_)),
+        unpacked_(rows_ <= most_unpacked_rows / (multiplies_bf16(problem) ? 2 : 1) &&
+                  keys_.multiplies_unpacked() && values_.multiplies_unpacked()),
+        arithmetic_(!unpacked_ && multiplies_bf16(problem) ? bf16 : f32),
+        gemm_(gemm_for(problem.target.isa, arithmetic_)),
         key_count_(scores_shape(problem).back()),
-        tile_keys_(std::min(most_tile_keys, round_up(key_count_, 4 * widest))),
-        depth_(words_in(queries_.type, queries_.shape.back())),
+        depth_(words_in(arithmetic_, queries_.shape.back())),
+        query_stride_(round_up(depth_, widest)),
         width_(round_up(output_.shape.back(), widest)),
+        tile_keys_(choose_tile_keys()),
         zero_if_masked_(problem.as<ir::Attention>().zero_if_masked),
         scoring_(problem, scores_shape(problem), {tile_rows, tile_keys_}),
-        softmax_(softmax_function(problem.target.isa, queries_.type)),
+        softmax_(softmax_function(problem.target.isa, arithmetic_)),
+        load_(load_function(problem.target.isa, queries_.type)),
         multiply_(pointwise_function(problem.target.isa, ir::Fn::mul)),
         store_(store_function(problem.target.isa, output_.type)) {
     traits_.implementation = cat("simd:attention:", problem.target.isa);
@@ -85,11 +82,13 @@ class AttentionKernel final : public Kernel {
           copy_packing(problem, 0, queries_ = Layout::dense(queries_.type, queries_.shape))};
     queries_.strides = broadcast_strides(queries_.shape, queries_.strides, output_.rank());
     divide_work(problem.target.threads);
+    if (!unpacked_)
+      for (Side* side : {&keys_, &values_}) side->use_panels(problem, arithmetic_, gemm_);
 
     reserve_scratch(scoring_.workspace_bytes());
-    at_.queries = reserve_scratch(block_rows_ * depth_ * word_bytes);
-    at_.keys = reserve_scratch(tile_keys_ * depth_ * word_bytes);
-    at_.values = reserve_scratch(value_panels() * value_panel_bytes());
+    at_.queries = reserve_scratch(block_rows_ * query_stride_ * word_bytes);
+    at_.keys = reserve_scratch(unpacked_ ? 0 : tile_keys_ * depth_ * word_bytes);
+    at_.values = reserve_scratch(unpacked_ ? 0 : value_panels() * value_panel_bytes());
     at_.panels =
         reserve_scratch(((tile_keys_ / gemm_.panel_width) + value_panels()) * sizeof(Words));
     at_.scores = reserve_scratch(tile_rows * tile_keys_ * sizeof(float));
@@ -105,18 +104,25 @@ class AttentionKernel final : public Kernel {
   void run(const Arguments& arguments) const override {
     const Scoring::Plan plan = scoring_.plan(arguments);
     const int threads = std::min(threads_, arguments.threads);
-    // Under a causal mask, tasks differ in length. So they are handed out one by one, longest
-    // first.
-    std::atomic<int64_t> left = blocks() * splits_;
+    const auto work_on = [&](int64_t task, int64_t worker) {
+      const Result result = result_at(arguments, splits_ > 1 ? task : worker);
+      const Range rows = rows_of(task / splits_);
+      attend({arguments, plan, arguments.scratchpad + (worker * thread_bytes_), rows, result,
+              keys_.matrix_at(rows.begin / rows_, batch_),
+              values_.matrix_at(rows.begin / rows_, batch_)},
+             task % splits_);
+    };
+    const int64_t tasks = blocks() * splits_;
+    // Long tasks are handed out one by one, from the end, where a causal mask leaves the most work.
+    // Short ones stay with one thread from call to call, and so with its cache.
+    const bool hands_out = block_rows_ * key_count_ >= least_scores_of_long_task && !unpacked_;
+    std::atomic<int64_t> left = tasks;
     parallel_for(arguments.threads, threads, [&](int64_t worker, int /*thread*/) {
-      for (int64_t task = --left; task >= 0; task = --left) {
-        const Result result = result_at(arguments, splits_ > 1 ? task : worker);
-        const Range rows = rows_of(task / splits_);
-        attend({arguments, plan, arguments.scratchpad + (worker * thread_bytes_), rows, result,
-                offset_of(rows.begin / rows_, batch_, keys_.strides),
-                offset_of(rows.begin / rows_, batch_, values_.strides)},
-               task % splits_);
-        if (splits_ == 1) write(arguments, rows, result);
+      if (hands_out) {
+        for (int64_t task = --left; task >= 0; task = --left) work_on(task, worker);
+      } else {
+        for (int64_t task = tasks * worker / threads; task < tasks * (worker + 1) / threads; ++task)
+          work_on(task, worker);
       }
     });
     for (int64_t block = 0; block < blocks() && splits_ > 1; ++block)
@@ -138,20 +144,26 @@ class AttentionKernel final : public Kernel {
     int64_t key_matrix;
     int64_t value_matrix;
 
+    Range among_all(Range part) const { return {rows.begin + part.begin, rows.begin + part.end}; }
+
     template <class T>
     T* at(size_t offset) const {
       return reinterpret_cast<T*>(workspace + offset);
     }
   };
 
-  // Heads that share their keys and values count as more rows of one, so those are read once.
+  int64_t choose_tile_keys() const {
+    constexpr int64_t step = 4 * widest;
+    int64_t most = most_tile_keys;
+    // Packed keys and values take at most half of the L2 cache, where vectors are narrow.
+    if (!unpacked_ && gemm_.lanes < widest)
+      most = std::clamp(l2_cache_bytes() / 2 / ((depth_ + width_) * word_bytes) / step * step, step,
+                        most);
+    return std::min(most, round_up(key_count_, step));
+  }
+
   void divide_work(int threads) {
-    batch_ = slice(row_shape_, 0, -1);
-    while (!batch_.empty() && keys_.strides[batch_.size() - 1] == 0 &&
-           values_.strides[batch_.size() - 1] == 0)
-      batch_.pop_back();
     const int64_t matrices = element_count(batch_);
-    rows_ = element_count(row_shape_) / matrices;
     const double work = static_cast<double>(matrices * (rows_ + 8)) *
                         static_cast<double>(key_count_ * (depth_ + width_));
     threads_ = worth_threads(work / 8) ? threads : 1;
@@ -170,7 +182,7 @@ class AttentionKernel final : public Kernel {
   int64_t blocks() const { return element_count(batch_) * ceil_div(rows_, block_rows_); }
   int64_t value_panels() const { return ceil_div(output_.shape.back(), gemm_.panel_width); }
   int64_t value_panel_bytes() const {
-    return words_in(queries_.type, tile_keys_) * gemm_.panel_width * word_bytes;
+    return words_in(arithmetic_, tile_keys_) * gemm_.panel_width * word_bytes;
   }
 
   Range rows_of(int64_t block) const {
@@ -185,42 +197,72 @@ class AttentionKernel final : public Kernel {
     return {{sums, width_}, reinterpret_cast<RunningSoftmax*>(sums + (block_rows_ * width_))};
   }
 
+  // Where a tile of rows keeps its queries and sums. If there is one tile of keys, it is done
+  // before the next one starts, and so all use the same place.
+  int64_t place_of(Range rows) const { return key_count_ <= tile_keys_ ? 0 : rows.begin; }
+  Tile queries_of(const Task& task, Range rows) const {
+    return {task.at<float>(at_.queries) + (place_of(rows) * query_stride_), query_stride_};
+  }
+  Result result_of(const Task& task, Range rows) const {
+    return {{task.result.sums.row(place_of(rows)), width_}, task.result.states + rows.begin};
+  }
+
+  void load_queries(const Task& task, Range rows) const {
+    const Tile queries = queries_of(task, rows);
+    const int64_t depth = queries_.shape.back();
+    if (arithmetic_ == bf16) {
+      for_each_row(task.among_all(rows), row_shape_, queries_.strides,
+                   [&](int64_t i, int64_t offset) {
+                     queries.row(i)[depth_ - 1] = 0;
+                     std::memcpy(queries.row(i), task.arguments.input<uint16_t>(0) + offset,
+                                 depth * sizeof(uint16_t));
+                   });
+      return;
+    }
+    for_each_run(task.among_all(rows), row_shape_, queries_.strides,
+                 [&](int64_t i, int64_t offset, int64_t count) {
+                   load_({queries.row(i), query_stride_},
+                         {task.arguments.inputs[0], offset, queries_.strides.end()[-2], 1},
+                         {count, depth});
+                 });
+  }
+
   void attend(const Task& task, int64_t split) const {
-    const int64_t element_bytes = bits_of(queries_.type) / 8;
-    for_each_row(task.rows, row_shape_, queries_.strides, [&](int64_t i, int64_t offset) {
-      auto* query = task.at<uint32_t>(at_.queries) + (i * depth_);
-      query[depth_ - 1] = 0;
-      std::memcpy(query, task.arguments.input<std::byte>(0) + (offset * element_bytes),
-                  queries_.shape.back() * element_bytes);
-    });
     const std::span views(task.at<ScoreRow>(at_.rows), task.rows.size());
     scoring_.view(task.arguments, task.plan, task.rows, views.data());
     const int64_t visible = std::ranges::max(views, {}, &ScoreRow::visible).visible;
     std::fill_n(task.result.states, task.rows.size(),
                 RunningSoftmax{std::numeric_limits<float>::lowest(), 0});
-    std::fill_n(task.result.sums.data, task.rows.size() * width_, 0);
 
+    // Rows that see no key still take one turn, which starts and ends them.
     const int64_t tiles = ceil_div(visible, tile_keys_);
-    for (int64_t tile = tiles * split / splits_; tile < tiles * (split + 1) / splits_; ++tile) {
-      const Range keys{tile * tile_keys_, std::min((tile + 1) * tile_keys_, visible)};
-
+    const int64_t first = tiles * split / splits_ * tile_keys_;
+    const int64_t end = std::min(tiles * (split + 1) / splits_ * tile_keys_, visible);
+    for (int64_t key = first; key == first || key < end; key += tile_keys_) {
+      const Range keys{key, std::min(key + tile_keys_, end)};
+      const bool finishes = splits_ == 1 && keys.end == end;
       for (int64_t row = 0; row < task.rows.size(); row += tile_rows) {
         const Range rows{row, std::min(row + tile_rows, task.rows.size())};
-        if (keys.end == visible) prefetch_output(task, rows);
-        attend_tile(task, rows, keys);
+        const Result result = result_of(task, rows);
+        if (key == first) {
+          load_queries(task, rows);
+          std::fill_n(result.sums.data, rows.size() * width_, 0);
+        }
+        if (finishes) prefetch_output(task, rows);
+        if (keys.size() > 0) attend_tile(task, rows, keys);
+        if (finishes) write(task.arguments, task.among_all(rows), result);
       }
     }
   }
 
   void prefetch_output(const Task& task, Range rows) const {
     const int64_t element_bytes = bits_of(output_.type) / 8;
-    for_each_row({task.rows.begin + rows.begin, task.rows.begin + rows.end}, row_shape_,
-                 output_.strides, [&](int64_t /*i*/, int64_t offset) {
-                   const std::byte* start =
-                       task.arguments.output<std::byte>() + (offset * element_bytes);
-                   for (int64_t byte = 0; byte < width_ * element_bytes; byte += alignment)
-                     __builtin_prefetch(start + byte, 1, 2);
-                 });
+    for_each_row(
+        task.among_all(rows), row_shape_, output_.strides, [&](int64_t /*i*/, int64_t offset) {
+          const std::byte* start = task.arguments.output<std::byte>() + (offset * element_bytes);
+          for (int64_t byte = 0; byte < width_ * element_bytes; byte += alignment)
+            __builtin_prefetch(start + byte, 1, 2);
+        });
   }
 
   void attend_tile(const Task& task, Range rows, Range keys) const {
@@ -237,10 +279,10 @@ class AttentionKernel final : public Kernel {
     if (columns > 0 && task.plan.runner != nullptr)
       task.plan.runner->run(task.arguments, task.rows.begin + rows.begin, keys.begin,
                             {rows.size(), columns}, task.workspace, scores.data);
-    const Tile sums{task.result.sums.row(rows.begin), width_};
+    const auto [sums, states] = result_of(task, rows);
     if (columns > 0)
-      softmax_({scores, columns, task.plan.scale, std::span(views).first(rows.size()),
-                task.result.states + rows.begin, sums});
+      softmax_(
+          {scores, columns, task.plan.scale, std::span(views).first(rows.size()), states, sums});
     multiply_values(task, rows, keys, columns, sums);
   }
 
@@ -249,9 +291,14 @@ class AttentionKernel final : public Kernel {
 
   void multiply_keys(const Task& task, Range rows, Range keys, int64_t columns,
                      const Tile& scores) const {
+    const Tile left = queries_of(task, rows);
+    if (unpacked_) {
+      keys_.multiply_unpacked(task.arguments, task.key_matrix, {0, depth_},
+                              {keys.begin, keys.begin + columns}, left, rows.size(), scores, false);
+      return;
+    }
     const int64_t width = gemm_.panel_width;
-    const Words queries{task.workspace + at_.queries + (rows.begin * depth_ * word_bytes),
-                        depth_ * word_bytes};
+    const Words queries{reinterpret_cast<const std::byte*>(left.data), query_stride_ * word_bytes};
     const auto values = values_.source(task.arguments, task.value_matrix, 0, words_of(keys));
     const int64_t count = ceil_div(keys.size(), width);
     auto* panels = task.at<Words>(at_.panels);
@@ -264,7 +311,7 @@ class AttentionKernel final : public Kernel {
       gemm_.multiply({.left = queries,
                       .right = panels[i],
                       .depth = depth_,
-                      .extent = {rows.size(), std::min(width, columns - (i * width))},
+                      .extent = {rows.size(), panel_columns(columns, i)},
                       .result = {scores.data + (i * width), tile_keys_},
                       .next = part_of(values, i, rows.begin == 0 ? count : 0)});
     }
@@ -272,6 +319,12 @@ class AttentionKernel final : public Kernel {
 
   void multiply_values(const Task& task, Range rows, Range keys, int64_t columns,
                        const Tile& sums) const {
+    if (unpacked_) {
+      values_.multiply_unpacked(task.arguments, task.value_matrix,
+                                {keys.begin, keys.begin + columns}, {0, output_.shape.back()},
+                                {task.at<float>(at_.scores), tile_keys_}, rows.size(), sums, true);
+      return;
+    }
     const int64_t width = gemm_.panel_width;
     const Words weights{task.workspace + at_.scores, tile_keys_ * word_bytes};
     std::span<const std::byte> next_keys;
@@ -290,16 +343,22 @@ class AttentionKernel final : public Kernel {
       gemm_.multiply(
           {.left = weights,
            .right = panels[i],
-           .depth = words_in(queries_.type, columns),
-           .extent = {rows.size(), std::min(width, output_.shape.back() - (i * width))},
+           .depth = words_in(arithmetic_, columns),
+           .extent = {rows.size(), panel_columns(output_.shape.back(), i)},
            .result = part,
            .affine = {.addend = part},
            .next = part_of(next_keys, i, rows.end == task.rows.size() ? value_panels() : 0)});
     }
   }
 
+  // In whole vectors, for which there is room, as partial stores are slow.
+  int64_t panel_columns(int64_t columns, int64_t panel) const {
+    const int64_t left = columns - (panel * gemm_.panel_width);
+    return left >= gemm_.panel_width ? gemm_.panel_width : round_up(left, gemm_.lanes);
+  }
+
   Range words_of(Range keys) const {
-    return {words_in(queries_.type, keys.begin), words_in(queries_.type, keys.end)};
+    return {words_in(arithmetic_, keys.begin), words_in(arithmetic_, keys.end)};
   }
 
   static std::span<const std::byte> part_of(std::span<const std::byte> memory, int64_t index,
@@ -341,30 +400,35 @@ class AttentionKernel final : public Kernel {
       const Tile sums{result.sums.row(row), width_};
       multiply_(std::array{sums, sums, factors}.data(), {count, width_});
     }
-    for_each_row(rows, row_shape_, output_.strides, [&](int64_t row, int64_t offset) {
-      store_({result.sums.row(row), 0}, {arguments.outputs[0], offset, 0, output_.strides.back()},
-             {1, output_.shape.back()});
+    for_each_run(rows, row_shape_, output_.strides, [&](int64_t i, int64_t offset, int64_t count) {
+      store_({result.sums.row(i), width_},
+             {arguments.outputs[0], offset, output_.strides.end()[-2], output_.strides.back()},
+             {count, output_.shape.back()});
     });
   }
 
-  Gemm gemm_;
   Layout queries_;
   Layout output_;
   Dims row_shape_;
   Side keys_;
   Side values_;
+  Dims batch_;
+  int64_t rows_;  // For each matrix of keys.
+  bool unpacked_;
+  DataType arithmetic_;
+  Gemm gemm_;
   int64_t key_count_;
-  int64_t tile_keys_;
   int64_t depth_;  // Of a query, in words.
+  int64_t query_stride_;
   int64_t width_;  // Of a value, rounded up to whole vectors.
+  int64_t tile_keys_;
   bool zero_if_masked_;
   Scoring scoring_;
   SoftmaxFunction softmax_;
+  TileTransfer load_;
   TileFunction multiply_;
   TileTransfer store_;
 
-  Dims batch_;
-  int64_t rows_ = 0;  // For each matrix of keys.
   int64_t block_rows_ = 0;
   int64_t splits_ = 1;
   int threads_ = 1;
@@ -382,17 +446,16 @@ class AttentionKernel final : public Kernel {
 
 Offer attention(const Problem& problem) {
   const DataType type = problem.inputs[0].type;
-  const Gemm gemm = type == u8 ? Gemm() : gemm_for(problem.target.isa, type);
-  for (const size_t input : {ir::Attention::keys, ir::Attention::values}) {
-    const DataType other = problem.inputs[input].type;
-    if (gemm.multiply == nullptr || (bits_of(other) <= 8 ? f32 : other) != type)
-      return refuse(cat("it cannot multiply ", type, " by ", other));
-  }
+  if (type != f32 && type != bf16 && type != f16)
+    return refuse(cat("it cannot multiply queries of ", type));
+  for (const size_t input : {ir::Attention::keys, ir::Attention::values})
+    if (load_function(problem.target.isa, problem.inputs[input].type) == nullptr)
+      return refuse(cat("it cannot read ", problem.inputs[input].type));
   if (store_function(problem.target.isa, problem.outputs[0].type) == nullptr)
     return refuse(cat("it cannot write ", problem.outputs[0].type));
   if (std::string why = Scoring::refusal(problem, scores_shape(problem)); !why.empty())
     return refuse(std::move(why));
-  return offer<AttentionKernel>(problem, gemm);
+  return offer<AttentionKernel>(problem);
 }
 
 }  // namespace tenon::kernels::simd

@@ -19,78 +19,76 @@ HWY_INLINE Vec weight_of(Vec x, Vec top) {
   return exp2(at_least((x - top) * splat(std::numbers::log2e_v<float>), splat(-200)));
 }
 
+// Turns a row of products into scores, in whole vectors, and returns the largest. NaN may get lost
+// from that. It reaches the result through its own weight.
 template <bool masked>
-struct Scores {
-  const float* products;
-  const float* mask;
-  Vec scale;
-
-  HWY_INLINE Vec at(int64_t column) const {
-    const Vec product = hn::LoadU(floats, products + column);
-    return masked ? hn::MulAdd(product, scale, hn::LoadU(floats, mask + column)) : product * scale;
+HWY_INLINE float score_row(float* products, ScoreRow row, Vec scale, float top_so_far) {
+  const auto score = [&](int64_t column, auto... count) TENON_VECTOR_LAMBDA {
+    Vec x = hn::LoadU(floats, products + column);
+    x = masked ? hn::MulAdd(x, scale, load_as<Codec<DataType::f32>>(row.mask + column, count...))
+               : x * scale;
+    if constexpr (sizeof...(count) > 0)
+      x = hn::IfThenElse(hn::FirstN(floats, count...), x, splat(-infinity));
+    hn::StoreU(x, floats, products + column);
+    return x;
+  };
+  Vec top = splat(top_so_far);
+  int64_t column = 0;
+  for (; column + (4 * lanes) <= row.visible; column += 4 * lanes) {
+    const Vec first = hn::Max(score(column), score(column + lanes));
+    const Vec second = hn::Max(score(column + (2 * lanes)), score(column + (3 * lanes)));
+    top = hn::Max(hn::Max(first, second), top);
   }
+  for (; column + lanes <= row.visible; column += lanes) top = hn::Max(score(column), top);
+  if (column < row.visible) top = hn::Max(score(column, row.visible - column), top);
+  return hn::ReduceMax(floats, top);
+}
 
-  HWY_INLINE Vec first_at(int64_t column, int64_t count) const {
-    const Vec product = hn::LoadU(floats, products + column);
-    const Vec score = masked ? hn::MulAdd(product, scale, hn::LoadN(floats, mask + column, count))
-                             : product * scale;
-    return hn::IfThenElse(hn::FirstN(floats, count), score, splat(-infinity));
-  }
-
-  // NaN may get lost here. It reaches the result through its own weight.
-  HWY_INLINE float top(int64_t visible, float so_far) const {
-    Vec even = splat(so_far);
-    Vec odd = even;
-    int64_t column = 0;
-    for (; column + (2 * lanes) <= visible; column += 2 * lanes) {
-      even = hn::Max(at(column), even);
-      odd = hn::Max(at(column + lanes), odd);
+// Turns a row of scores into weights, and returns their sum.
+template <class C>
+HWY_INLINE float weigh_row(float* scores, int64_t visible, int64_t columns, Vec top) {
+  auto* weights = reinterpret_cast<C::Raw*>(scores);
+  const auto store = [&](Vec weight, int64_t column) TENON_VECTOR_LAMBDA {
+    hn::StoreU(C::encode(weight), Lanes<typename C::Raw>(), weights + column);
+  };
+  Vec sum = hn::Zero(floats);
+  int64_t column = 0;
+  const auto weigh_vectors = [&]<int count>() TENON_VECTOR_LAMBDA {
+    for (; column + ((count - 1) * lanes) < visible; column += count * lanes) {
+      std::array<Vec, count> x;
+      unrolled<count>([&](auto i) TENON_VECTOR_LAMBDA {
+        x[i] = weight_of(hn::LoadU(floats, scores + column + (i * lanes)), top);
+      });
+      unrolled<count>([&](auto i) TENON_VECTOR_LAMBDA {
+        sum = sum + x[i];
+        store(x[i], column + (i * lanes));
+      });
     }
-    for (; column < visible; column += lanes)
-      even = hn::Max(first_at(column, std::min(lanes, visible - column)), even);
-    return hn::ReduceMax(floats, hn::Max(even, odd));
-  }
-};
+  };
+  weigh_vectors.template operator()<4>();
+  weigh_vectors.template operator()<1>();
+  for (; column < columns; column += lanes) store(hn::Zero(floats), column);
+  return hn::ReduceSum(floats, sum);
+}
 
 template <class C, bool masked>
 void weigh_rows(const SoftmaxStep& step) {
-  const Lanes<typename C::Raw> raw;
-  const auto scores_of = [&](size_t row) TENON_VECTOR_LAMBDA {
-    return Scores<masked>{step.products.row(row), step.rows[row].mask, splat(step.scale)};
-  };
   // The rows' tops come first, all together, so that their latencies overlap.
   for (size_t row = 0; row < step.rows.size(); ++row) {
     RunningSoftmax& state = step.states[row];
-    const float top = scores_of(row).top(step.rows[row].visible, state.top);
-    const Vec shrink = weight_of(splat(state.top), splat(top));
-    state = {top, state.sum * hn::GetLane(shrink)};
+    const float top =
+        score_row<masked>(step.products.row(row), step.rows[row], splat(step.scale), state.top);
+    const float old_top = std::exchange(state.top, top);
+    if (state.sum == 0) continue;
+    const Vec shrink = weight_of(splat(old_top), splat(top));
+    state.sum *= hn::GetLane(shrink);
     for (float *sums = step.sums.row(row), *end = step.sums.row(row + 1); sums != end;
          sums += lanes)
       hn::StoreU(hn::LoadU(floats, sums) * shrink, floats, sums);
   }
-  for (size_t row = 0; row < step.rows.size(); ++row) {
-    const Scores<masked> scores = scores_of(row);
-    const int64_t visible = step.rows[row].visible;
-    const int64_t columns = step.columns;
-    const Vec top = splat(step.states[row].top);
-    auto* weights = reinterpret_cast<C::Raw*>(step.products.row(row));
-    Vec sum = hn::Zero(floats);
-    int64_t column = 0;
-    HWY_UNROLL(2)
-    for (; column + lanes <= visible; column += lanes) {
-      const Vec weight = weight_of(scores.at(column), top);
-      sum = sum + weight;
-      hn::StoreU(C::encode(weight), raw, weights + column);
-    }
-    for (; column < columns; column += lanes) {
-      const Vec weight = column < visible
-                             ? weight_of(scores.first_at(column, visible - column), top)
-                             : hn::Zero(floats);
-      sum = sum + weight;
-      hn::StoreU(C::encode(weight), raw, weights + column);
-    }
-    step.states[row].sum += hn::ReduceSum(floats, sum);
-  }
+  for (size_t row = 0; row < step.rows.size(); ++row)
+    step.states[row].sum += weigh_row<C>(step.products.row(row), step.rows[row].visible,
+                                         step.columns, splat(step.states[row].top));
 }
 
 template <DataType type>

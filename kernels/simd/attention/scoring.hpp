@@ -9,13 +9,20 @@
 
 namespace tenon::kernels::simd {
 
+/// Calls `visit(i, offset, count)` for each run of evenly spaced rows of a tensor.
+void for_each_run(Range rows, const Dims& shape, const Dims& strides, const auto& visit) {
+  for (int64_t row = rows.begin; row < rows.end;) {
+    const int64_t count = std::min(rows.end - row, shape.back() - (row % shape.back()));
+    visit(row - rows.begin, offset_of(row, shape, strides), count);
+    row += count;
+  }
+}
+
 /// Calls `visit(i, offset)` for consecutive rows of a tensor. It divides only where an axis wraps.
 void for_each_row(Range rows, const Dims& shape, const Dims& strides, const auto& visit) {
-  for (int64_t row = rows.begin; row < rows.end;) {
-    int64_t offset = offset_of(row, shape, strides);
-    const int64_t end = std::min(rows.end, ((row / shape.back()) + 1) * shape.back());
-    for (; row < end; ++row, offset += strides[shape.size() - 1]) visit(row - rows.begin, offset);
-  }
+  for_each_run(rows, shape, strides, [&](int64_t first, int64_t offset, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) visit(first + i, offset + (i * strides[shape.size() - 1]));
+  });
 }
 
 /// The program that turns the products of queries and keys into scores. A scale, an added mask and
