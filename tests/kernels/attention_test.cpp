@@ -49,7 +49,7 @@ TEST(Attention, ScalesAndAddsAMaskAtRaggedSizes) {
   for (const std::string_view type : {"f32", "bf16", "f16"}) {
     for (const Heads& heads :
          {Heads{type}, Heads{type, 1, 7, 7, 5, 3}, Heads{type, 3, 50, 301, 33, 80},
-          Heads{type, 4, 1, 1100, 64}, Heads{type, 2, 61, 77, 80}})
+          Heads{type, 4, 1, 1100, 64}, Heads{type, 2, 61, 77, 80}, Heads{type, 2, 61, 7, 80}})
       expect_matches(
           heads, "scores=[div(_, $7), add(_, $8)]",
           {"f32[1]", cat("f32", Dims{heads.queries, heads.keys}, "@", Dims{heads.keys + 1, 1})},

@@ -25,9 +25,6 @@ constexpr int64_t tile_rows = 4 * gemm_rows;
 constexpr int64_t most_tile_keys = 256;
 // The queries that share one packing of the keys.
 constexpr int64_t most_block_rows = 16 * tile_rows;
-// Up to so many queries for each matrix of keys, packing costs more than it saves. Half as many
-// where packing leads to products of bf16, which may be twice as fast.
-constexpr int64_t most_unpacked_rows = 16;
 constexpr int64_t least_scores_of_long_task = 8192;
 
 Dims scores_shape(const Problem& problem) {
@@ -51,6 +48,13 @@ bool multiplies_bf16(const Problem& problem) {
          gemm_for(problem.target.isa, bf16).multiply != nullptr;
 }
 
+// Few queries for each matrix of keys do not repay its packing, and very few keys leave the
+// micro-kernel's loops too short. Packed products of bf16 may be twice as fast as those of f32.
+bool is_faster_unpacked(const Problem& problem, int64_t rows) {
+  return rows <= (multiplies_bf16(problem) ? 8 : 16) ||
+         (problem.target.isa < Isa::avx512 && scores_shape(problem).back() <= 8);
+}
+
 class AttentionKernel final : public Kernel {
  public:
   explicit AttentionKernel(const Problem& problem)
@@ -61,8 +65,8 @@ class AttentionKernel final : public Kernel {
         values_(problem, ir::Attention::values),
         batch_(batch_of(output_, keys_, values_)),
         rows_(element_count(row_shape_) / element_count(batch_)),
-        unpacked_(rows_ <= most_unpacked_rows / (multiplies_bf16(problem) ? 2 : 1) &&
-                  keys_.multiplies_unpacked() && values_.multiplies_unpacked()),
+        unpacked_(is_faster_unpacked(problem, rows_) && keys_.multiplies_unpacked() &&
+                  values_.multiplies_unpacked()),
         arithmetic_(!unpacked_ && multiplies_bf16(problem) ? bf16 : f32),
         gemm_(gemm_for(problem.target.isa, arithmetic_)),
         key_count_(scores_shape(problem).back()),
