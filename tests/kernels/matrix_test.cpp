@@ -48,6 +48,17 @@ TEST(SimdMatmul, SumsBytesExactly) {
                         {.inputs = {{0, {255}}, {1, {127}}}, .each_within = 0});
 }
 
+// The zero point cancels sums that are far too large for an f32 to hold exactly.
+TEST(SimdMatmul, KeepsExtremeBytesExactAcrossBlocksOfTheDepth) {
+  for (const int rows : {2, 23}) {
+    expect_kernel_matches(
+        "simd_matmul",
+        cat("%x: u8[", rows, ",9001]\n%w: const s8[9001,43]\n%y: f32[", rows,
+            ",43] = matmul(%x, %w) {zero_point=254}"),
+        {.inputs = {{0, {255, 255, 254}}, {1, {127, 127, 127, -128, 127}}}, .each_within = 0});
+  }
+}
+
 TEST(SimdConvolution, GathersPaddedStridedAndDilatedWindows) {
   for (const std::string_view types :
        {"f32[2,7,6,6]\n%w: const f32", "u8[2,7,6,6]\n%w: const s8", "s8[2,7,6,6]\n%w: const s8"}) {

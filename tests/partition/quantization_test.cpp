@@ -109,8 +109,31 @@ TEST(Quantization, RoundsActivationsOnlyWhenAsked) {
     EXPECT_LT(error({}), 1e-4);
     const double rounded = error({.int8_activations = true});
     EXPECT_LT(rounded, 0.03);
-    EXPECT_EQ(rounded > 1e-4, kernels::best_isa() >= Isa::avx512_vnni);
+    const Isa isa = kernels::best_isa();
+    EXPECT_EQ(rounded > 1e-4, isa >= Isa::avx512_vnni || (isa == Isa::avx2 && type != s8));
   }
+}
+
+TEST(Quantization, SumsTheLargestRoundedActivationsWithoutOverflow) {
+  constexpr int64_t rows = 7;
+  constexpr int64_t depth = 136;
+  constexpr int64_t columns = 18;
+  Builder b;
+  const auto x = b.input(f32, {rows, depth});
+  const auto w = b.constant(u4, {depth, columns});
+  const auto scales = b.constant(f32, {1, columns});
+  const auto y = b.matmul(x, b.op(OpKind::DynamicDequantize, {w, scales},
+                                  {attr::qtype("per_group"), attr::group_shape({depth, 1})}));
+  const std::vector<float> values(rows * depth, -127);
+  const std::vector<uint8_t> codes(w.bytes(), 0xff);
+  const std::vector<float> ones(columns, 1);
+  const Constants weights{{w, codes}, {scales, ones}};
+  std::vector<float> result(rows * columns);
+  partition(b.finish(), Policy::max, {.int8_activations = true})
+      .at(0)
+      .compile()
+      .execute({{x.id, values}, {y.id, result}}, weights);
+  EXPECT_EQ(result, std::vector<float>(rows * columns, -127 * 15 * depth));
 }
 
 TEST(Quantization, RefusesScalesThatDoNotFit) {

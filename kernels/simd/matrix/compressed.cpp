@@ -139,7 +139,8 @@ Offer quantized_rows(const Problem& problem) {
   if (rows_of(problem) == 1) return refuse("one row is bound by memory in f32 too");
   if (problem.inputs[0].shape.back() > 65536) return refuse("its sums could overflow");
   const RowLoops loops = quantized_row_loops(problem.target.isa, bits_of(problem.inputs[1].type));
-  return loops.multiply != nullptr ? rows_kernel(problem, loops) : refuse("the CPU has no VNNI");
+  if (loops.multiply == nullptr) return refuse("it needs VNNI, or AVX2 and 4-bit weights");
+  return rows_kernel(problem, loops);
 }
 
 Offer compressed_rows(const Problem& problem) {

@@ -48,7 +48,7 @@ struct RowLoops {
 
 /// In f32.
 RowLoops float_row_loops(Isa isa, int bits);
-/// With the rows rounded to 8 bits. The functions are null without VNNI.
+/// With the rows rounded to 8 bits. The functions are null where that would gain nothing.
 RowLoops quantized_row_loops(Isa isa, int bits);
 
 /// Writes rows [begin, end) of the panel as f32. `begin` starts a word.

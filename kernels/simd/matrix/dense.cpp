@@ -3,7 +3,7 @@
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
 #include "kernels/simd/candidates.hpp"
-#include "kernels/simd/matrix/product.hpp"
+#include "kernels/simd/matrix/widening.hpp"
 
 namespace tenon::kernels::simd {
 namespace {
@@ -38,6 +38,11 @@ std::string refusal(const Problem& problem) {
                                                       : "its weights would be packed on each call";
 }
 
+Offer dense_kernel(const Problem& problem, Product product) {
+  if (has_integers(problem)) widen_if_faster(product, problem.target.isa);
+  return product_kernel(problem, std::move(product));
+}
+
 }  // namespace
 
 Offer matmul(const Problem& problem) {
@@ -45,8 +50,8 @@ Offer matmul(const Problem& problem) {
   const Gemm gemm = gemm_of(problem);
   const Weights weights{problem.inputs[1], 1,
                         unsigned_zero(problem, problem.as<ir::Matmul>().zero_point)};
-  return product_kernel(problem, matmul_product(problem, "matmul", gemm,
-                                                packed_panels(weights, gemm, problem.target)));
+  return dense_kernel(problem, matmul_product(problem, "matmul", gemm,
+                                              packed_panels(weights, gemm, problem.target)));
 }
 
 Offer convolution(const Problem& problem) {
@@ -71,7 +76,7 @@ Offer convolution(const Problem& problem) {
   Layout weights{given.type, joined({op.groups}, given.shape),
                  joined({columns * given.strides.back()}, given.strides)};
   weights.shape.back() = columns;
-  return product_kernel(
+  return dense_kernel(
       problem,
       {.name = "convolution",
        .gemm = gemm_of(problem),

@@ -15,7 +15,15 @@ namespace {
 
 // Each kind of arithmetic keeps its sums and its words in vectors of `Lane`.
 
+struct Shape {
+  int rows = gemm_rows;
+  int vectors = panel_vectors;
+  int held_vectors = panel_vectors;  // The rest of the panel is read anew for each row.
+  int few_rows = 4;                  // Up to these, memory sets the pace.
+};
+
 struct F32 {
+  static constexpr Shape shape{};
   using Lane = float;
   static HWY_INLINE Vec add_products(Vec sum, Vec left, Vec right) {
     return hn::MulAdd(left, right, sum);
@@ -24,6 +32,7 @@ struct F32 {
 
 #if HWY_NATIVE_DOT_BF16
 struct Bf16 {
+  static constexpr Shape shape{};
   using Lane = float;
   static HWY_INLINE Vec add_products(Vec sum, Vec left, Vec right) {
     const hn::Repartition<hwy::bfloat16_t, Floats> pairs;
@@ -34,12 +43,33 @@ struct Bf16 {
 };
 #endif
 
+// Without VNNI a product takes a register of its own, and loads compete with the arithmetic unless
+// they are its operands.
+constexpr Shape integer_shape = HWY_TARGET == HWY_AVX2 ? Shape{3, 4, 2, 2} : Shape{};
+
 struct Bytes {
+  static constexpr Shape shape = integer_shape;
   using Lane = int32_t;
   static HWY_INLINE VecOf<Lane> add_products(VecOf<Lane> sum, VecOf<Lane> left, VecOf<Lane> right) {
     return add_byte_products(sum, left, right);
   }
 };
+
+#if HWY_TARGET == HWY_AVX2
+struct WidenedBytes {
+  static constexpr Shape shape = integer_shape;
+  using Lane = int32_t;
+  static HWY_INLINE VecOf<Lane> add_products(VecOf<Lane> sum, VecOf<Lane> left,
+                                             const VecOf<Lane>& right) {
+    // Given intrinsics, GCC moves the products ahead of the sums, and runs out of registers.
+    VecOf<Lane> products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(sum.raw), "=&x"(products.raw)
+        : "x"(left.raw), "xm"(right.raw));
+    return sum;
+  }
+};
+#endif
 
 template <int rows, int vectors>
 HWY_INLINE void prefetch_block(const Tile& tile) {
@@ -51,7 +81,7 @@ HWY_INLINE void prefetch_block(const Tile& tile) {
 }
 
 // With few rows, memory sets the pace, and a step has to fetch as much as it reads.
-constexpr int prefetches_for(int64_t rows) { return rows <= 4 ? 4 : 1; }
+constexpr int prefetches_for(Shape shape, int64_t rows) { return rows <= shape.few_rows ? 4 : 1; }
 
 template <class Arithmetic, int rows, int vectors>
 void multiply_rows(const PanelProduct& product, int64_t first_row, const std::byte* ahead,
@@ -74,7 +104,9 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
   std::array<Sum, size_t{rows} * vectors> sums;
   const bool starts = integer && product.start != nullptr;
   unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
-    sums[i] = starts ? load(product.start, i % vectors) : hn::Zero(tag);
+    sums[i] = starts ? load(product.start + ((first_row + (i / vectors)) * product.start_stride),
+                            i % vectors)
+                     : hn::Zero(tag);
   });
 
   const int64_t left_stride = product.left.stride;
@@ -83,20 +115,31 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
   const std::byte* right = product.right.data;
   for (const std::byte* end = left + (product.depth * word_bytes); left != end;
        left += word_bytes, right += right_stride, ahead += ahead_step) {
-    std::array<Sum, vectors> panel;
-    unrolled<vectors>([&](auto vector)
-                          TENON_VECTOR_LAMBDA { panel[vector] = load(right, vector); });
-    unrolled<prefetches_for(rows)>(
+    constexpr int held = std::min(vectors, Arithmetic::shape.held_vectors);
+    std::array<Sum, held> panel;
+    unrolled<held>([&](auto vector) TENON_VECTOR_LAMBDA { panel[vector] = load(right, vector); });
+    unrolled<prefetches_for(Arithmetic::shape, rows)>(
         [&](auto line) TENON_VECTOR_LAMBDA { __builtin_prefetch(ahead + (line * 64), 0, 2); });
     unrolled<rows>([&](auto row) TENON_VECTOR_LAMBDA {
       const Sum word = splat_word<Lane>(left + (row * left_stride));
       unrolled<vectors>([&](auto vector) TENON_VECTOR_LAMBDA {
-        sums[(row * vectors) + vector] =
-            Arithmetic::add_products(sums[(row * vectors) + vector], word, panel[vector]);
+        Sum& sum = sums[(row * vectors) + vector];
+        if constexpr (vector < held)
+          sum = Arithmetic::add_products(sum, word, panel[vector]);
+        else
+          sum = Arithmetic::add_products(sum, word, reinterpret_cast<const Sum*>(right)[vector]);
       });
+      if constexpr (held < vectors) asm("" : "+r"(right));  // Or GCC holds them all the same.
     });
   }
 
+  if (integer && product.keeps_integers) {
+    unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
+      hn::StoreU(hn::BitCast(floats, sums[i]), floats,
+                 result.row(i / vectors) + (i % vectors * lanes));
+    });
+    return;
+  }
   std::array<Vec, sums.size()> results;
   unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
     if constexpr (integer)
@@ -110,30 +153,39 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
 
 template <class Arithmetic, int... index>
 constexpr auto all_blocks(std::integer_sequence<int, index...> /*unused*/) {
-  return std::array{
-      &multiply_rows<Arithmetic, (index % gemm_rows) + 1, (index / gemm_rows) + 1>...};
+  constexpr int rows = Arithmetic::shape.rows;
+  return std::array{&multiply_rows<Arithmetic, (index % rows) + 1, (index / rows) + 1>...};
 }
 
 template <class Arithmetic>
 void multiply(const PanelProduct& product) {
-  static constexpr auto blocks =
-      all_blocks<Arithmetic>(std::make_integer_sequence<int, gemm_rows * panel_vectors>());
-  const auto* const by_rows = blocks.data() + ((product.extent.columns - 1) / lanes * gemm_rows);
+  constexpr int64_t most_rows = Arithmetic::shape.rows;
+  static constexpr auto blocks = all_blocks<Arithmetic>(
+      std::make_integer_sequence<int, most_rows * Arithmetic::shape.vectors>());
+  const auto* const by_rows = blocks.data() + ((product.extent.columns - 1) / lanes * most_rows);
   const int64_t rows = product.extent.rows;
-  const int64_t calls = (rows + gemm_rows - 1) / gemm_rows;
+  const int64_t calls = (rows + most_rows - 1) / most_rows;
   const std::byte* ahead = product.next.empty() ? product.right.data : product.next.data();
   const int64_t ahead_step =
       product.next.empty()
           ? 0
           : std::min<int64_t>(((std::ssize(product.next) - 1) / (calls * product.depth)) + 1,
-                              64 * prefetches_for(rows));
+                              64 * prefetches_for(Arithmetic::shape, rows));
   for (int64_t done = 0; done < rows; ahead += ahead_step * product.depth) {
     // The last two blocks share their rows, as one or two rows alone cannot hide the latency.
     const int64_t left = rows - done;
-    const int64_t count = left <= gemm_rows ? left : std::min(gemm_rows, (left + 1) / 2);
+    const int64_t count = left <= most_rows ? left : std::min(most_rows, (left + 1) / 2);
     by_rows[count - 1](product, done, ahead, ahead_step);
     done += count;
   }
+}
+
+template <class Arithmetic>
+Gemm integer_gemm() {
+  return {.multiply = multiply<Arithmetic>,
+          .lanes = lanes,
+          .panel_width = Arithmetic::shape.vectors * lanes,
+          .sums_integers = true};
 }
 
 template <int vectors>
@@ -161,17 +213,25 @@ HWY_INLINE void finish_vectors(const float* from, const Affine& affine, float* t
 
 // A target builds only the arithmetic that it has better instructions for than the one below it.
 Gemm find_gemm([[maybe_unused]] DataType type) {
-  constexpr int64_t width = panel_vectors * lanes;
+  [[maybe_unused]] constexpr int64_t width = panel_vectors * lanes;
 #if HWY_NATIVE_DOT_BF16
   if (type == DataType::bf16) return {multiply<Bf16>, lanes, width};
 #endif
 #if HWY_TARGET != HWY_AVX3_ZEN4
-  if (type == DataType::u8) return {multiply<Bytes>, lanes, width};
+  if (type == DataType::u8) return integer_gemm<Bytes>();
 #endif
 #if HWY_TARGET != HWY_AVX3_ZEN4 && HWY_TARGET != HWY_AVX3_DL
   if (type == DataType::f32) return {multiply<F32>, lanes, width, finish};
 #endif
   return {};
+}
+
+Gemm find_widened_gemm() {
+#if HWY_TARGET == HWY_AVX2
+  return integer_gemm<WidenedBytes>();
+#else
+  return {};
+#endif
 }
 
 }  // namespace tenon::kernels::simd::HWY_NAMESPACE
@@ -185,6 +245,8 @@ Gemm gemm_for(Isa isa, DataType type) {
   if (type == DataType::u8) isa = std::min(isa, Isa::avx512_vnni);
   return TENON_BUILD_FOR(isa, find_gemm)(type);
 }
+
+Gemm widened_gemm_for(Isa isa) { return TENON_BUILD_FOR(isa, find_widened_gemm)(); }
 
 }  // namespace tenon::kernels::simd
 #endif

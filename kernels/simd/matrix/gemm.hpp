@@ -8,11 +8,11 @@
 #include "kernels/simd/tiles.hpp"
 
 // The one matrix micro-kernel. It counts the inner dimension in 32-bit words, which hold one f32,
-// two bf16, or four bytes: unsigned on the left and signed on the right.
+// two bf16, four bytes (unsigned on the left and signed on the right), or two widened bytes.
 namespace tenon::kernels::simd {
 
 inline constexpr int64_t word_bytes = 4;
-/// The rows that the micro-kernel takes at a time.
+/// The rows that the micro-kernel takes at a time, or a multiple of them.
 inline constexpr int64_t gemm_rows = 6;
 
 /// Rows of words. The stride is in bytes.
@@ -46,13 +46,19 @@ struct Affine {
 
 /// Any number of rows times one panel of columns.
 struct PanelProduct {
-  Words left;   ///< `depth` words for each row.
-  Words right;  ///< For each word of depth, one word for each column, readable in whole vectors.
+  Words left;  ///< `depth` words for each row.
+  /// For each word of depth, one word for each column, readable in whole vectors, which for
+  /// integers are aligned.
+  Words right;
   int64_t depth;
   Extent extent;
   Tile result;
   Affine affine = {};
   const std::int32_t* start = nullptr;  ///< What each column's integer sum starts from.
+  int64_t start_stride = 0;             ///< Between rows, if each has starts of its own.
+  /// Whether to store integer sums as they are, in whole vectors, for a later product to start
+  /// from.
+  bool keeps_integers = false;
   /// Memory to fetch into the L2 cache meanwhile, a little with each step.
   std::span<const std::byte> next = {};
   bool cold_result = false;  ///< Whether the result and addend are worth prefetching.
@@ -65,9 +71,12 @@ struct Gemm {
   /// For f32: applies an Affine to sums that were made otherwise, of up to a panel's width.
   void (*finish)(const Tile& sums, const Affine& affine, const Tile& result,
                  Extent extent) = nullptr;
+  bool sums_integers = false;
 };
 
 /// For a left side of f32, bf16 or u8. `multiply` is null if this CPU has no such arithmetic.
 Gemm gemm_for(Isa isa, DataType type);
+/// For words of two 16-bit integers. `multiply` is null unless that is faster than bytes.
+Gemm widened_gemm_for(Isa isa);
 
 }  // namespace tenon::kernels::simd

@@ -33,9 +33,10 @@ struct Blocking {
     const int64_t cache_words = l2_cache_bytes() / word_bytes;
     const int64_t own_rows = ceil_div(product.rows, row_parts);
     own_panels = ceil_div(panels, panel_parts);
-    depth = even_block(product.depth,
-                       std::min<int64_t>(cache_words * 3 / 16 / product.gemm.panel_width, 1024),
-                       product.depth_unit);
+    depth = even_block(
+        product.depth,
+        std::min<int64_t>(cache_words * 3 / 16 / product.gemm.panel_width, product.most_depth),
+        product.depth_unit);
     // If the panels all stay in the cache, short blocks of rows write the result more nearly in
     // order.
     streams_panels = own_panels * product.gemm.panel_width * product.depth > cache_words / 3 ||
@@ -84,8 +85,10 @@ class ProductKernel final : public Kernel {
         tasks_(element_count(product_.batch) * blocks_.row_parts * blocks_.panel_parts),
         // An odd number of lines, so that the rows fall into different sets of the cache.
         left_stride_((ceil_div(blocks_.depth * word_bytes, alignment) | 1U) * alignment),
-        tile_floats_(epilogue_.is_direct() ? 0 : blocks_.rows * product_.gemm.panel_width),
         splits_depth_(blocks_.depth < product_.depth),
+        tile_floats_(!epilogue_.is_direct() || (splits_depth_ && product_.gemm.sums_integers)
+                         ? blocks_.rows * product_.gemm.panel_width
+                         : 0),
         cold_result_(epilogue_.is_direct() &&
                      std::cmp_greater(problem.outputs[0].bytes(), l2_cache_bytes() / 4)) {
     traits_.implementation = cat("simd:", product_.name, ":", problem.target.isa);
@@ -123,6 +126,26 @@ class ProductKernel final : public Kernel {
     return {word, std::min(word + blocks_.depth, product_.depth)};
   }
 
+  // Makes one block of the depth go on from the one before. Integers wait in the tile, and stay
+  // exact. Floats add to the result, and only the last block bounds them.
+  void chain(PanelProduct& job, bool first, bool last, float* tile) const {
+    if (!product_.gemm.sums_integers) {
+      if (!first)
+        job.affine = {job.affine.scale, nullptr, job.result, job.affine.low, job.affine.high};
+      if (!last) job.affine = {job.affine.scale, job.affine.bias, job.affine.addend};
+      return;
+    }
+    if (!first) {
+      job.start = reinterpret_cast<const int32_t*>(tile);
+      job.start_stride = product_.gemm.panel_width;
+    }
+    if (!last) {
+      job.result = {tile, product_.gemm.panel_width};
+      job.keeps_integers = true;
+      job.cold_result = false;
+    }
+  }
+
   void run_block(const Arguments& arguments, int64_t batch, Range rows, Range panels,
                  bool prefetches, std::byte* workspace) const {
     const int64_t matrix = offset_of(batch, product_.batch, product_.right_strides);
@@ -147,10 +170,7 @@ class ProductKernel final : public Kernel {
                          .affine = epilogue_.affine(arguments, row, column),
                          .start = start,
                          .cold_result = cold_result_};
-        // Later blocks of the depth add to the first, and only the last is bounded.
-        if (words.begin > 0)
-          job.affine = {job.affine.scale, nullptr, job.result, job.affine.low, job.affine.high};
-        if (!last) job.affine = {job.affine.scale, job.affine.bias, job.affine.addend};
+        chain(job, words.begin == 0, last, tile);
         if (prefetches && panel + 1 < panels.end)
           job.next = product_.right->source(arguments, matrix, panel + 1, words);
         else if (prefetches && !last)
@@ -166,8 +186,8 @@ class ProductKernel final : public Kernel {
   Epilogue epilogue_;
   int64_t tasks_;
   int64_t left_stride_;
-  int64_t tile_floats_;
   bool splits_depth_;
+  int64_t tile_floats_;
   bool cold_result_;
   // Offsets within a thread's part of the scratchpad.
   size_t left_buffer_;

@@ -20,6 +20,7 @@ struct Product {
   int64_t columns = 0;
   /// Blocks of the depth start at multiples of this.
   int64_t depth_unit = 16;
+  int64_t most_depth = 1024;  ///< Of a block.
 
   Dims batch = {};
   Dims right_strides = {};  ///< In matrices, for each batch axis.
