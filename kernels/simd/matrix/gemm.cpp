@@ -48,7 +48,9 @@ struct Bf16 {
 constexpr Shape integer_shape = HWY_TARGET == HWY_AVX2 ? Shape{3, 4, 2, 2} : Shape{};
 
 struct Bytes {
-  static constexpr Shape shape = integer_shape;
+  // It holds the whole panel, so that bytes are taken apart once for all rows.
+  static constexpr Shape shape{integer_shape.rows, integer_shape.vectors, integer_shape.vectors,
+                               integer_shape.few_rows};
   using Lane = int32_t;
   static HWY_INLINE VecOf<Lane> add_products(VecOf<Lane> sum, VecOf<Lane> left, VecOf<Lane> right) {
     return add_byte_products(sum, left, right);
