@@ -9,6 +9,7 @@
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
+#include "kernels/simd/attention/division.hpp"
 #include "kernels/simd/attention/scoring.hpp"
 #include "kernels/simd/attention/side.hpp"
 #include "kernels/simd/candidates.hpp"
@@ -20,11 +21,7 @@ namespace {
 
 using enum DataType;
 
-// A tile of scores fits the L1 cache, and the keys and values that it meets fit L2.
-constexpr int64_t tile_rows = 4 * gemm_rows;
-constexpr int64_t most_tile_keys = 256;
-// The queries that share one packing of the keys.
-constexpr int64_t most_block_rows = 16 * tile_rows;
+constexpr int64_t tile_rows = Division::tile_rows;
 constexpr int64_t least_scores_of_long_task = 8192;
 
 Dims scores_shape(const Problem& problem) {
@@ -73,9 +70,10 @@ class AttentionKernel final : public Kernel {
         depth_(words_in(arithmetic_, queries_.shape.back())),
         query_stride_(round_up(depth_, widest)),
         width_(round_up(output_.shape.back(), widest)),
-        tile_keys_(choose_tile_keys()),
+        parts_({element_count(batch_), rows_, key_count_, depth_ + width_},
+               !unpacked_ && gemm_.lanes < widest, problem.target.threads),
         zero_if_masked_(problem.as<ir::Attention>().zero_if_masked),
-        scoring_(problem, scores_shape(problem), {tile_rows, tile_keys_}),
+        scoring_(problem, scores_shape(problem), {tile_rows, parts_.tile_keys}),
         softmax_(softmax_function(problem.target.isa, arithmetic_)),
         load_(load_function(problem.target.isa, queries_.type)),
         multiply_(pointwise_function(problem.target.isa, ir::Fn::mul)),
@@ -85,41 +83,44 @@ class AttentionKernel final : public Kernel {
       traits_.packings = {
           copy_packing(problem, 0, queries_ = Layout::dense(queries_.type, queries_.shape))};
     queries_.strides = broadcast_strides(queries_.shape, queries_.strides, output_.rank());
-    divide_work(problem.target.threads);
+
     if (!unpacked_)
       for (Side* side : {&keys_, &values_}) side->use_panels(problem, arithmetic_, gemm_);
 
     reserve_scratch(scoring_.workspace_bytes());
-    at_.queries = reserve_scratch(block_rows_ * query_stride_ * word_bytes);
-    at_.keys = reserve_scratch(unpacked_ ? 0 : tile_keys_ * depth_ * word_bytes);
+    at_.queries = reserve_scratch(parts_.block_rows * query_stride_ * word_bytes);
+    at_.keys = reserve_scratch(unpacked_ ? 0 : parts_.tile_keys * depth_ * word_bytes);
     at_.values = reserve_scratch(unpacked_ ? 0 : value_panels() * value_panel_bytes());
     at_.panels =
-        reserve_scratch(((tile_keys_ / gemm_.panel_width) + value_panels()) * sizeof(Words));
-    at_.scores = reserve_scratch(tile_rows * tile_keys_ * sizeof(float));
-    at_.rows = reserve_scratch(block_rows_ * sizeof(ScoreRow));
-    reserve_scratch(threads_ > 1 ? prefetch_reach_bytes : 0);
+        reserve_scratch(((parts_.tile_keys / gemm_.panel_width) + value_panels()) * sizeof(Words));
+    at_.scores = reserve_scratch(tile_rows * parts_.tile_keys * sizeof(float));
+    at_.rows = reserve_scratch(parts_.block_rows * sizeof(ScoreRow));
+    reserve_scratch(parts_.threads > 1 ? prefetch_reach_bytes : 0);
     thread_bytes_ = traits_.scratchpad_bytes;
-    reserve_scratch(thread_bytes_ * (threads_ - 1));
-    result_bytes_ = aligned(block_rows_ * ((width_ * sizeof(float)) + sizeof(RunningSoftmax))) +
-                    (splits_ == 1 && threads_ > 1 ? prefetch_reach_bytes : 0);
-    results_ = reserve_scratch(result_bytes_ * (splits_ > 1 ? blocks() * splits_ : threads_));
+    reserve_scratch(thread_bytes_ * (parts_.threads - 1));
+    result_bytes_ =
+        aligned(parts_.block_rows * ((width_ * sizeof(float)) + sizeof(RunningSoftmax))) +
+        (parts_.splits == 1 && parts_.threads > 1 ? prefetch_reach_bytes : 0);
+    results_ = reserve_scratch(
+        result_bytes_ * (parts_.splits > 1 ? parts_.blocks() * parts_.splits : parts_.threads));
   }
 
   void run(const Arguments& arguments) const override {
     const Scoring::Plan plan = scoring_.plan(arguments);
-    const int threads = std::min(threads_, arguments.threads);
+    const int threads = std::min(parts_.threads, arguments.threads);
     const auto work_on = [&](int64_t task, int64_t worker) {
-      const Result result = result_at(arguments, splits_ > 1 ? task : worker);
-      const Range rows = rows_of(task / splits_);
+      const Result result = result_at(arguments, parts_.splits > 1 ? task : worker);
+      const Range rows = parts_.rows_of(task / parts_.splits);
       attend({arguments, plan, arguments.scratchpad + (worker * thread_bytes_), rows, result,
               keys_.matrix_at(rows.begin / rows_, batch_),
               values_.matrix_at(rows.begin / rows_, batch_)},
-             task % splits_);
+             task % parts_.splits);
     };
-    const int64_t tasks = blocks() * splits_;
+    const int64_t tasks = parts_.blocks() * parts_.splits;
     // Long tasks are handed out one by one, from the end, where a causal mask leaves the most work.
     // Short ones stay with one thread from call to call, and so with its cache.
-    const bool hands_out = block_rows_ * key_count_ >= least_scores_of_long_task && !unpacked_;
+    const bool hands_out =
+        parts_.block_rows * key_count_ >= least_scores_of_long_task && !unpacked_;
     std::atomic<int64_t> left = tasks;
     parallel_for(arguments.threads, threads, [&](int64_t worker, int /*thread*/) {
       if (hands_out) {
@@ -129,8 +130,8 @@ class AttentionKernel final : public Kernel {
           work_on(task, worker);
       }
     });
-    for (int64_t block = 0; block < blocks() && splits_ > 1; ++block)
-      write(arguments, rows_of(block), merge_splits(arguments, block));
+    for (int64_t block = 0; block < parts_.blocks() && parts_.splits > 1; ++block)
+      write(arguments, parts_.rows_of(block), merge_splits(arguments, block));
   }
 
  private:
@@ -147,6 +148,7 @@ class AttentionKernel final : public Kernel {
     Result result;
     int64_t key_matrix;
     int64_t value_matrix;
+    bool writes_at_once = false;
 
     Range among_all(Range part) const { return {rows.begin + part.begin, rows.begin + part.end}; }
 
@@ -156,55 +158,38 @@ class AttentionKernel final : public Kernel {
     }
   };
 
-  int64_t choose_tile_keys() const {
-    constexpr int64_t step = 4 * widest;
-    int64_t most = most_tile_keys;
-    // Packed keys and values take at most half of the L2 cache, where vectors are narrow.
-    if (!unpacked_ && gemm_.lanes < widest)
-      most = std::clamp(l2_cache_bytes() / 2 / ((depth_ + width_) * word_bytes) / step * step, step,
-                        most);
-    return std::min(most, round_up(key_count_, step));
-  }
-
-  void divide_work(int threads) {
-    const int64_t matrices = element_count(batch_);
-    const double work = static_cast<double>(matrices * (rows_ + 8)) *
-                        static_cast<double>(key_count_ * (depth_ + width_));
-    threads_ = worth_threads(work / 8) ? threads : 1;
-    const int64_t wanted_tasks = threads_ > 1 ? 3 * threads_ : 1;
-    const int64_t row_blocks =
-        std::max(ceil_div(rows_, most_block_rows),
-                 std::min(ceil_div(wanted_tasks, matrices), ceil_div(rows_, 2 * tile_rows)));
-    block_rows_ = std::min(rows_, round_up(ceil_div(rows_, row_blocks), gemm_rows));
-    // With too few blocks of queries to go round, the keys are shared out as well.
-    splits_ = blocks() % threads_ == 0 ? 1
-                                       : std::min(round_up(ceil_div(wanted_tasks, blocks()),
-                                                           blocks() < wanted_tasks ? threads_ : 1),
-                                                  ceil_div(key_count_, tile_keys_));
-  }
-
-  int64_t blocks() const { return element_count(batch_) * ceil_div(rows_, block_rows_); }
   int64_t value_panels() const { return ceil_div(output_.shape.back(), gemm_.panel_width); }
   int64_t value_panel_bytes() const {
-    return words_in(arithmetic_, tile_keys_) * gemm_.panel_width * word_bytes;
-  }
-
-  Range rows_of(int64_t block) const {
-    const int64_t per_matrix = ceil_div(rows_, block_rows_);
-    const int64_t begin = (block / per_matrix * rows_) + (block % per_matrix * block_rows_);
-    return {begin, std::min(begin + block_rows_, ((block / per_matrix) + 1) * rows_)};
+    return words_in(arithmetic_, parts_.tile_keys) * gemm_.panel_width * word_bytes;
   }
 
   Result result_at(const Arguments& arguments, int64_t index) const {
     auto* sums =
         reinterpret_cast<float*>(arguments.scratchpad + results_ + (index * result_bytes_));
-    return {{sums, width_}, reinterpret_cast<RunningSoftmax*>(sums + (block_rows_ * width_))};
+    return {{sums, width_}, reinterpret_cast<RunningSoftmax*>(sums + (parts_.block_rows * width_))};
+  }
+
+  // Against few keys, a copy of the queries would cost as much as their products.
+  bool reads_queries_in_place() const {
+    return key_count_ <= 4 * widest && queries_.type == f32 && depth_ == query_stride_ &&
+           rows_ == row_shape_.back();
+  }
+
+  // If all keys are in one tile, dividing the weights by their sum leaves the product finished.
+  bool can_write_at_once() const {
+    return key_count_ <= parts_.tile_keys && key_count_ <= 2 * width_ && arithmetic_ == f32 &&
+           output_.type == f32 && output_.shape.back() == width_ && output_.strides.back() == 1 &&
+           rows_ == row_shape_.back();
   }
 
   // Where a tile of rows keeps its queries and sums. If there is one tile of keys, it is done
   // before the next one starts, and so all use the same place.
-  int64_t place_of(Range rows) const { return key_count_ <= tile_keys_ ? 0 : rows.begin; }
+  int64_t place_of(Range rows) const { return key_count_ <= parts_.tile_keys ? 0 : rows.begin; }
   Tile queries_of(const Task& task, Range rows) const {
+    if (reads_queries_in_place()) {
+      const int64_t offset = offset_of(task.among_all(rows).begin, row_shape_, queries_.strides);
+      return {static_cast<float*>(task.arguments.inputs[0]) + offset, queries_.strides.end()[-2]};
+    }
     return {task.at<float>(at_.queries) + (place_of(rows) * query_stride_), query_stride_};
   }
   Result result_of(const Task& task, Range rows) const {
@@ -231,42 +216,43 @@ class AttentionKernel final : public Kernel {
                  });
   }
 
-  void attend(const Task& task, int64_t split) const {
+  void attend(Task task, int64_t split) const {
     const std::span views(task.at<ScoreRow>(at_.rows), task.rows.size());
     scoring_.view(task.arguments, task.plan, task.rows, views.data());
     const int64_t visible = std::ranges::max(views, {}, &ScoreRow::visible).visible;
+    task.writes_at_once =
+        can_write_at_once() && !std::ranges::contains(views, 0, &ScoreRow::visible);
     std::fill_n(task.result.states, task.rows.size(),
                 RunningSoftmax{std::numeric_limits<float>::lowest(), 0});
 
     // Rows that see no key still take one turn, which starts and ends them.
-    const int64_t tiles = ceil_div(visible, tile_keys_);
-    const int64_t first = tiles * split / splits_ * tile_keys_;
-    const int64_t end = std::min(tiles * (split + 1) / splits_ * tile_keys_, visible);
-    for (int64_t key = first; key == first || key < end; key += tile_keys_) {
-      const Range keys{key, std::min(key + tile_keys_, end)};
-      const bool finishes = splits_ == 1 && keys.end == end;
+    const int64_t tiles = ceil_div(visible, parts_.tile_keys);
+    const int64_t first = tiles * split / parts_.splits * parts_.tile_keys;
+    const int64_t end = std::min(tiles * (split + 1) / parts_.splits * parts_.tile_keys, visible);
+    for (int64_t key = first; key == first || key < end; key += parts_.tile_keys) {
+      const Range keys{key, std::min(key + parts_.tile_keys, end)};
+      const bool finishes = parts_.splits == 1 && keys.end == end;
       for (int64_t row = 0; row < task.rows.size(); row += tile_rows) {
         const Range rows{row, std::min(row + tile_rows, task.rows.size())};
         const Result result = result_of(task, rows);
         if (key == first) {
-          load_queries(task, rows);
-          std::fill_n(result.sums.data, rows.size() * width_, 0);
+          if (!reads_queries_in_place()) load_queries(task, rows);
+          if (!task.writes_at_once) std::fill_n(result.sums.data, rows.size() * width_, 0);
         }
-        if (finishes) prefetch_output(task, rows);
+        if (finishes) prefetch_rows(task.arguments.outputs[0], output_, task.among_all(rows));
         if (keys.size() > 0) attend_tile(task, rows, keys);
-        if (finishes) write(task.arguments, task.among_all(rows), result);
+        if (finishes && !task.writes_at_once) write(task.arguments, task.among_all(rows), result);
       }
     }
   }
 
-  void prefetch_output(const Task& task, Range rows) const {
-    const int64_t element_bytes = bits_of(output_.type) / 8;
-    for_each_row(
-        task.among_all(rows), row_shape_, output_.strides, [&](int64_t /*i*/, int64_t offset) {
-          const std::byte* start = task.arguments.output<std::byte>() + (offset * element_bytes);
-          for (int64_t byte = 0; byte < width_ * element_bytes; byte += alignment)
-            __builtin_prefetch(start + byte, 1, 2);
-        });
+  void prefetch_rows(const void* data, const Layout& tensor, Range rows) const {
+    const int64_t element_bytes = bits_of(tensor.type) / 8;
+    for_each_row(rows, row_shape_, tensor.strides, [&](int64_t /*i*/, int64_t offset) {
+      const auto* start = static_cast<const std::byte*>(data) + (offset * element_bytes);
+      for (int64_t byte = 0; byte < tensor.shape.back() * element_bytes; byte += alignment)
+        __builtin_prefetch(start + byte, 0, 2);
+    });
   }
 
   void attend_tile(const Task& task, Range rows, Range keys) const {
@@ -278,7 +264,7 @@ class AttentionKernel final : public Kernel {
                   std::clamp<int64_t>(whole.visible - keys.begin, 0, keys.size())};
       columns = std::max(columns, views[i].visible);
     }
-    const Tile scores{task.at<float>(at_.scores), tile_keys_};
+    const Tile scores{task.at<float>(at_.scores), parts_.tile_keys};
     multiply_keys(task, rows, keys, columns, scores);
     if (columns > 0 && task.plan.runner != nullptr)
       task.plan.runner->run(task.arguments, task.rows.begin + rows.begin, keys.begin,
@@ -287,11 +273,16 @@ class AttentionKernel final : public Kernel {
     if (columns > 0)
       softmax_(
           {scores, columns, task.plan.scale, std::span(views).first(rows.size()), states, sums});
-    multiply_values(task, rows, keys, columns, sums);
+    if (!task.writes_at_once) return multiply_values(task, rows, keys, columns, sums);
+    normalize(scores, scores, states, {rows.size(), columns});
+    const int64_t offset = offset_of(task.among_all(rows).begin, row_shape_, output_.strides);
+    multiply_values(task, rows, keys, columns,
+                    {task.arguments.output<float>() + offset, output_.strides.end()[-2]});
   }
 
   // The first rows of a block fetch the panels, for the later rows too. Meanwhile the work on the
-  // keys prefetches the values, and the work on the values prefetches the next keys.
+  // keys prefetches the values, and the work on the values prefetches the next keys, or
+  // the next queries.
 
   void multiply_keys(const Task& task, Range rows, Range keys, int64_t columns,
                      const Tile& scores) const {
@@ -302,7 +293,8 @@ class AttentionKernel final : public Kernel {
       return;
     }
     const int64_t width = gemm_.panel_width;
-    const Words queries{reinterpret_cast<const std::byte*>(left.data), query_stride_ * word_bytes};
+    const Words queries{reinterpret_cast<const std::byte*>(left.data),
+                        left.row_stride * word_bytes};
     const auto values = values_.source(task.arguments, task.value_matrix, 0, words_of(keys));
     const int64_t count = ceil_div(keys.size(), width);
     auto* panels = task.at<Words>(at_.panels);
@@ -316,7 +308,7 @@ class AttentionKernel final : public Kernel {
                       .right = panels[i],
                       .depth = depth_,
                       .extent = {rows.size(), panel_columns(columns, i)},
-                      .result = {scores.data + (i * width), tile_keys_},
+                      .result = {scores.data + (i * width), parts_.tile_keys},
                       .next = part_of(values, i, rows.begin == 0 ? count : 0)});
     }
   }
@@ -326,32 +318,38 @@ class AttentionKernel final : public Kernel {
     if (unpacked_) {
       values_.multiply_unpacked(task.arguments, task.value_matrix,
                                 {keys.begin, keys.begin + columns}, {0, output_.shape.back()},
-                                {task.at<float>(at_.scores), tile_keys_}, rows.size(), sums, true);
+                                {task.at<float>(at_.scores), parts_.tile_keys}, rows.size(), sums,
+                                !task.writes_at_once);
       return;
     }
     const int64_t width = gemm_.panel_width;
-    const Words weights{task.workspace + at_.scores, tile_keys_ * word_bytes};
-    std::span<const std::byte> next_keys;
-    if (keys.begin + (2 * tile_keys_) <= key_count_) {
-      next_keys = keys_.source(task.arguments, task.key_matrix, (keys.begin + tile_keys_) / width,
-                               {0, depth_});
-      next_keys = {next_keys.data(), next_keys.size() * (tile_keys_ / width)};
+    const Words weights{task.workspace + at_.scores, parts_.tile_keys * word_bytes};
+    std::span<const std::byte> ahead;
+    if (keys.begin + (2 * parts_.tile_keys) <= key_count_) {
+      ahead = keys_.source(task.arguments, task.key_matrix, (keys.begin + parts_.tile_keys) / width,
+                           {0, depth_});
+      ahead = {ahead.data(), ahead.size() * (parts_.tile_keys / width)};
     }
-    auto* panels = task.at<Words>(at_.panels) + (tile_keys_ / width);
+    int64_t shares = rows.end == task.rows.size() ? value_panels() : 0;
+    if (reads_queries_in_place() && shares == 0 && queries_.strides.end()[-2] == depth_) {
+      ahead =
+          std::as_bytes(std::span(queries_of(task, {rows.end, rows.end}).data, tile_rows * depth_));
+      shares = value_panels();
+    }
+    auto* panels = task.at<Words>(at_.panels) + (parts_.tile_keys / width);
     for (int64_t i = 0; i < value_panels(); ++i) {
       if (rows.begin == 0)
         panels[i] = values_.fetch(task.arguments, task.value_matrix, i, words_of(keys),
                                   task.workspace + at_.values + (i * value_panel_bytes()));
       if (columns == 0) continue;
-      const Tile part{sums.data + (i * width), width_};
-      gemm_.multiply(
-          {.left = weights,
-           .right = panels[i],
-           .depth = words_in(arithmetic_, columns),
-           .extent = {rows.size(), panel_columns(output_.shape.back(), i)},
-           .result = part,
-           .affine = {.addend = part},
-           .next = part_of(next_keys, i, rows.end == task.rows.size() ? value_panels() : 0)});
+      const Tile part{sums.data + (i * width), sums.row_stride};
+      gemm_.multiply({.left = weights,
+                      .right = panels[i],
+                      .depth = words_in(arithmetic_, columns),
+                      .extent = {rows.size(), panel_columns(output_.shape.back(), i)},
+                      .result = part,
+                      .affine = task.writes_at_once ? Affine() : Affine{.addend = part},
+                      .next = part_of(ahead, i, shares)});
     }
   }
 
@@ -372,10 +370,10 @@ class AttentionKernel final : public Kernel {
   }
 
   Result merge_splits(const Arguments& arguments, int64_t block) const {
-    const Result total = result_at(arguments, block * splits_);
-    for (int64_t split = 1; split < splits_; ++split) {
-      const Result part = result_at(arguments, (block * splits_) + split);
-      for (int64_t row = 0; row < rows_of(block).size(); ++row) {
+    const Result total = result_at(arguments, block * parts_.splits);
+    for (int64_t split = 1; split < parts_.splits; ++split) {
+      const Result part = result_at(arguments, (block * parts_.splits) + split);
+      for (int64_t row = 0; row < parts_.rows_of(block).size(); ++row) {
         const float top = std::max(total.states[row].top, part.states[row].top);
         const float old_share = std::exp(total.states[row].top - top);
         const float new_share = std::exp(part.states[row].top - top);
@@ -392,17 +390,22 @@ class AttentionKernel final : public Kernel {
   }
 
   // A row of all -inf has sums of 0, and so comes out as NaN unless it is meant to be 0.
-  void write(const Arguments& arguments, Range rows, const Result& result) const {
+  void normalize(const Tile& to, const Tile& from, const RunningSoftmax* states,
+                 Extent extent) const {
     alignas(alignment) std::array<float, tile_rows * widest> copies;
     const Tile factors{copies.data(), widest, 0};
+    for (int64_t i = 0; i < extent.rows; ++i) {
+      const float sum = states[i].sum;
+      std::fill_n(factors.row(i), widest, sum == 0 && zero_if_masked_ ? 0 : 1 / sum);
+    }
+    multiply_(std::array{to, from, factors}.data(),
+              {extent.rows, round_up(extent.columns, gemm_.lanes)});
+  }
+
+  void write(const Arguments& arguments, Range rows, const Result& result) const {
     for (int64_t row = 0; row < rows.size(); row += tile_rows) {
-      const int64_t count = std::min(tile_rows, rows.size() - row);
-      for (int64_t i = 0; i < count; ++i) {
-        const float sum = result.states[row + i].sum;
-        std::fill_n(factors.row(i), widest, sum == 0 && zero_if_masked_ ? 0 : 1 / sum);
-      }
       const Tile sums{result.sums.row(row), width_};
-      multiply_(std::array{sums, sums, factors}.data(), {count, width_});
+      normalize(sums, sums, result.states + row, {std::min(tile_rows, rows.size() - row), width_});
     }
     for_each_run(rows, row_shape_, output_.strides, [&](int64_t i, int64_t offset, int64_t count) {
       store_({result.sums.row(i), width_},
@@ -425,17 +428,13 @@ class AttentionKernel final : public Kernel {
   int64_t depth_;  // Of a query, in words.
   int64_t query_stride_;
   int64_t width_;  // Of a value, rounded up to whole vectors.
-  int64_t tile_keys_;
+  Division parts_;
   bool zero_if_masked_;
   Scoring scoring_;
   SoftmaxFunction softmax_;
   TileTransfer load_;
   TileFunction multiply_;
   TileTransfer store_;
-
-  int64_t block_rows_ = 0;
-  int64_t splits_ = 1;
-  int threads_ = 1;
 
   // Offsets within a thread's part of the scratchpad.
   struct {
