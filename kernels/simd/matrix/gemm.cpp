@@ -83,7 +83,9 @@ HWY_INLINE void prefetch_block(const Tile& tile) {
 }
 
 // With few rows, memory sets the pace, and a step has to fetch as much as it reads.
-constexpr int prefetches_for(Shape shape, int64_t rows) { return rows <= shape.few_rows ? 4 : 1; }
+constexpr int prefetches_for(Shape shape, int64_t rows) {
+  return rows <= shape.few_rows ? std::max<int>(shape.vectors * lanes / 16, 1) : 1;
+}
 
 template <class Arithmetic, int rows, int vectors>
 void multiply_rows(const PanelProduct& product, int64_t first_row, const std::byte* ahead,
@@ -115,8 +117,8 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
   const int64_t right_stride = product.right.stride;
   const std::byte* left = product.left.data + (first_row * left_stride);
   const std::byte* right = product.right.data;
-  for (const std::byte* end = left + (product.depth * word_bytes); left != end;
-       left += word_bytes, right += right_stride, ahead += ahead_step) {
+  const std::byte* const end = left + (product.depth * word_bytes);
+  const auto step = [&](auto& totals) TENON_VECTOR_LAMBDA {
     constexpr int held = std::min(vectors, Arithmetic::shape.held_vectors);
     std::array<Sum, held> panel;
     unrolled<held>([&](auto vector) TENON_VECTOR_LAMBDA { panel[vector] = load(right, vector); });
@@ -125,7 +127,7 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
     unrolled<rows>([&](auto row) TENON_VECTOR_LAMBDA {
       const Sum word = splat_word<Lane>(left + (row * left_stride));
       unrolled<vectors>([&](auto vector) TENON_VECTOR_LAMBDA {
-        Sum& sum = sums[(row * vectors) + vector];
+        Sum& sum = totals[(row * vectors) + vector];
         if constexpr (vector < held)
           sum = Arithmetic::add_products(sum, word, panel[vector]);
         else
@@ -133,7 +135,22 @@ void multiply_rows(const PanelProduct& product, int64_t first_row, const std::by
       });
       if constexpr (held < vectors) asm("" : "+r"(right));  // Or GCC holds them all the same.
     });
+    left += word_bytes;
+    right += right_stride;
+    ahead += ahead_step;
+  };
+  // So few sums cannot hide the latency of their additions, unless words take turns among several.
+  if constexpr (!integer && rows * vectors <= 2) {
+    constexpr int turns = 4;
+    std::array<decltype(sums), turns> parts;
+    unrolled<turns>([&](auto turn) TENON_VECTOR_LAMBDA { parts[turn] = sums; });
+    while (end - left >= turns * word_bytes)
+      unrolled<turns>([&](auto turn) TENON_VECTOR_LAMBDA { step(parts[turn]); });
+    unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
+      sums[i] = (parts[0][i] + parts[1][i]) + (parts[2][i] + parts[3][i]);
+    });
   }
+  while (left != end) step(sums);
 
   if (integer && product.keeps_integers) {
     unrolled<rows * vectors>([&](auto i) TENON_VECTOR_LAMBDA {
