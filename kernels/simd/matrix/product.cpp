@@ -114,14 +114,19 @@ class ProductKernel final : public Kernel {
           share(product_.rows, task % parts / blocks_.panel_parts, blocks_.row_parts);
       const Range panels = share(blocks_.panels, task % blocks_.panel_parts, blocks_.panel_parts);
       for (int64_t row = rows.begin; row < rows.end; row += blocks_.rows) {
-        const bool first = row == rows.begin;
+        const bool prefetches = (row == rows.begin || blocks_.streams_panels) && !is_one_stream();
         run_block(arguments, task / parts, {row, std::min(row + blocks_.rows, rows.end)}, panels,
-                  first || blocks_.streams_panels, arguments.scratchpad + (thread * thread_bytes_));
+                  prefetches, arguments.scratchpad + (thread * thread_bytes_));
       }
     });
   }
 
  private:
+  // One row reads narrow panels straight through, which the hardware's own prefetcher does best.
+  bool is_one_stream() const {
+    return product_.rows == 1 && product_.gemm.lanes < widest && !product_.right->copies();
+  }
+
   Range words_from(int64_t word) const {
     return {word, std::min(word + blocks_.depth, product_.depth)};
   }
