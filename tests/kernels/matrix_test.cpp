@@ -71,6 +71,21 @@ TEST(SimdConvolution, GathersPaddedStridedAndDilatedWindows) {
   }
 }
 
+// The channels give rows of taps of every length that is copied in its own way, and the deepest
+// windows are cut into blocks.
+TEST(SimdConvolution, GathersLinesOfWindowsTogether) {
+  for (const std::string_view type : {"f32", "u8", "s8"}) {
+    for (const int channels : {1, 2, 3, 7, 131}) {
+      expect_kernel_matches(
+          "simd_convolution",
+          cat("%x: ", type, "[2,4,21,", channels, "]\n%w: const ", type == "f32" ? type : "s8",
+              "[3,3,", channels, ",19]\n%y: f32[2,4,12,19] = convolution(%x, %w) {strides=[1,2], ",
+              "dilations=[1,1], pads_begin=[1,1], pads_end=[1,3], zero_point=",
+              type == "f32" ? 0 : 9, "}"));
+    }
+  }
+}
+
 TEST(DnnlProducts, ScaleAndRequantiseSumsOfBytes) {
   const KernelCheck with_vnni{.inputs = {{2, {1e-4, 2e-4, 3e-4}}}, .least_isa = Isa::avx512_vnni};
   const std::string_view post =

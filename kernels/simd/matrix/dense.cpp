@@ -70,7 +70,11 @@ Offer convolution(const Problem& problem) {
   if (!is_needed(problem) && op.groups > 1 && columns < gemm_of(problem).lanes)
     return refuse("its groups are narrower than a vector");
   // Gathering windows costs a tenth of the time, which prefetching wins back only on small images.
-  if (!is_needed(problem) && taps > 1 && rows > 16 * gemm_rows)
+  // On AVX2, oneDNN loses more than that on the few channels of a first layer, provided that
+  // enough columns share each window.
+  const bool is_first_layer =
+      problem.target.isa == Isa::avx2 && image.shape.back() <= 4 && columns >= 16 * channels;
+  if (!is_needed(problem) && !is_first_layer && taps > 1 && rows > 16 * gemm_rows)
     return refuse("oneDNN reads its windows in place");
 
   Layout weights{given.type, joined({op.groups}, given.shape),

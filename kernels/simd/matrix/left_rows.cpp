@@ -12,27 +12,73 @@ void flip_signs(std::byte* bytes, int64_t count) {
   for (int64_t i = 0; i < count; ++i) bytes[i] ^= std::byte{0x80};
 }
 
-// Writes the part of a row that falls within a range of its bytes.
+// Runs of bytes, a fixed distance apart on either side.
+struct Runs {
+  std::byte* to;
+  int64_t to_stride;
+  const std::byte* from;
+  int64_t from_stride;
+  int64_t count;
+  int64_t bytes;
+};
+
+// A call to memcpy costs more than a short run does. The last piece overlaps the one before it.
+template <int64_t piece>
+void copy_in_pieces(Runs runs) {
+  const int64_t last = runs.bytes - piece;
+  for (int64_t offset = 0; offset < runs.bytes; offset += piece) {
+    std::byte* to = runs.to + std::min(offset, last);
+    const std::byte* from = runs.from + std::min(offset, last);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < runs.count; ++i)
+      std::memcpy(to + (i * runs.to_stride), from + (i * runs.from_stride), piece);
+  }
+}
+
+void copy_runs(Runs runs) {
+  if (runs.bytes > 128) {
+    for (int64_t i = 0; i < runs.count; ++i)
+      std::memcpy(runs.to + (i * runs.to_stride), runs.from + (i * runs.from_stride), runs.bytes);
+  } else if (runs.bytes >= 16) {
+    copy_in_pieces<16>(runs);
+  } else if (runs.bytes >= 8) {
+    copy_in_pieces<8>(runs);
+  } else if (runs.bytes >= 4) {
+    copy_in_pieces<4>(runs);
+  } else {
+    copy_in_pieces<1>(runs);
+  }
+}
+
+// Writes several rows in step: of each, the part that falls within a range of its words.
 class RowWriter {
  public:
-  RowWriter(std::byte* to, Range words)
-      : to_(to), position_(-words.begin * word_bytes), size_(words.size() * word_bytes) {}
+  RowWriter(std::byte* to, int64_t stride, int64_t rows, Range words, int64_t source_stride)
+      : to_(to),
+        stride_(stride),
+        rows_(rows),
+        source_stride_(source_stride),
+        position_(-words.begin * word_bytes),
+        size_(words.size() * word_bytes) {}
 
+  /// `from` is the first row's source.
   void copy(const std::byte* from, int64_t bytes) {
     const int64_t start = position_;
     if (const Range part = advance(bytes); part.size() > 0)
-      std::memcpy(to_ + part.begin, from + (part.begin - start), part.size());
+      copy_runs({to_ + part.begin, stride_, from + (part.begin - start), source_stride_, rows_,
+                 part.size()});
   }
 
   void fill(std::byte value, int64_t bytes) {
-    if (const Range part = advance(bytes); part.size() > 0)
-      std::memset(to_ + part.begin, static_cast<int>(value), part.size());
+    const Range part = advance(bytes);
+    for (int64_t row = 0; row < rows_ && part.size() > 0; ++row)
+      std::memset(to_ + (row * stride_) + part.begin, static_cast<int>(value), part.size());
   }
 
   /// The rest of the last word must not be NaN, although it meets zeros.
   void finish(bool is_signed) {
     fill({}, word_bytes);
-    if (is_signed) flip_signs(to_, size_);
+    for (int64_t row = 0; row < rows_ && is_signed; ++row) flip_signs(to_ + (row * stride_), size_);
   }
 
  private:
@@ -42,6 +88,9 @@ class RowWriter {
   }
 
   std::byte* to_;
+  int64_t stride_;
+  int64_t rows_;
+  int64_t source_stride_;
   int64_t position_;
   int64_t size_;
 };
@@ -63,11 +112,9 @@ class MatrixRows final : public LeftRows {
     const std::byte* first =
         input + (offset_of(batch, batch_, strides_) * element_bytes_) + (rows.begin * row_stride);
     if (!copies()) return {first + (words.begin * word_bytes), row_stride};
-    for (int64_t row = 0; row < rows.size(); ++row) {
-      RowWriter writer(buffer + (row * stride), words);
-      writer.copy(first + (row * row_stride), row_bytes_);
-      writer.finish(is_signed_);
-    }
+    RowWriter writer(buffer, stride, rows.size(), words, row_stride);
+    writer.copy(first, row_bytes_);
+    writer.finish(is_signed_);
     return {buffer, stride};
   }
 
@@ -103,16 +150,29 @@ class WindowRows final : public LeftRows {
       const std::byte* image = input + (plane / depth.output * image_bytes_) + (group * tap_bytes_);
       const WindowAxis::Taps z = depth.taps_at(plane % depth.output);
       const WindowAxis::Taps y = height.taps_at(line % height.output);
-      for (int64_t x = row % width.output; x < width.output && row < rows.end; ++x, ++row) {
-        RowWriter writer(buffer + ((row - rows.begin) * stride), words);
-        write_window(writer, image, z, y, width.taps_at(x));
+      const int64_t end = std::min(rows.end, (line + 1) * width.output);
+      while (row < end) {
+        const WindowAxis::Taps x = width.taps_at(row - (line * width.output));
+        const int64_t count = std::min(windows_like(x), end - row);
+        RowWriter writer(buffer + ((row - rows.begin) * stride), stride, count, words,
+                         width.stride * width.input_stride * element_bytes_);
+        write_window(writer, image, z, y, x);
         writer.finish(is_signed_);
+        row += count;
       }
     }
     return {buffer, stride};
   }
 
  private:
+  // How many windows of a line, from this one on, differ only in where they start.
+  int64_t windows_like(WindowAxis::Taps x) const {
+    const WindowAxis& width = axes_[2];
+    if (x.count() < width.kernel) return 1;
+    const int64_t last_tap = x.position + ((width.kernel - 1) * width.dilation);
+    return ceil_div(width.input - last_tap, width.stride);
+  }
+
   void write_window(RowWriter& writer, const std::byte* image, WindowAxis::Taps z,
                     WindowAxis::Taps y, WindowAxis::Taps x) const {
     const auto& [depth, height, width] = axes_;
