@@ -3,6 +3,7 @@
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
+#include "passes/concat_in_place.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::passes {
@@ -27,6 +28,7 @@ constexpr std::array all_passes{
     Pass{"keep_planes", keep_planes, lowered, optional},
     Pass{"fuse_depthwise", fuse_depthwise, lowered, optional},
     Pass{"assign_layouts", assign_layouts, laid_out, required},
+    Pass{"concat_in_place", concat_in_place, laid_out, optional},
     Pass{"select_kernels", select_kernels, laid_out, required},
     Pass{"hoist_constants", hoist_constants, laid_out, optional},
     Pass{"plan_memory", plan_memory, laid_out, required},

@@ -1,6 +1,7 @@
 // Gives every value an address, and writes the list of calls. A value holds its part of the arena
 // from the call that makes it to the last call that reads it or a view of it. Where a kernel allows
-// it, a result takes over an input that dies there: the `in_place` optimisation.
+// it, a result takes over an input that dies there: the `in_place` optimisation. A part that
+// lies inside the result of a concat shares the memory and the lifetime of that whole.
 
 #include <algorithm>
 
@@ -9,6 +10,7 @@
 #include "backend/views.hpp"
 #include "interface/text.hpp"
 #include "passes/arena.hpp"
+#include "passes/concat_in_place.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::passes {
@@ -30,6 +32,7 @@ class Planner {
   void run() {
     code_ = {};
     code_.threads = compilation_.target.threads;
+    if (compilation_.options.enabled("concat_in_place")) places_ = places_in_wholes(graph_);
     add_ports();
     std::vector<NodeId> schedule = graph_.schedule();
     std::erase_if(schedule, [&](NodeId id) { return ir::is_view(graph_.node(id).op); });
@@ -54,7 +57,14 @@ class Planner {
     HoistedCall::Source source = {};
   };
 
-  Storage& storage_of(ValueId id) { return storage_[graph_.storage_of(id)]; }
+  bool is_part(ValueId id) const { return places_.contains(graph_.storage_of(id)); }
+
+  PlaceInWhole place_of(ValueId id) const {
+    const ValueId storage = graph_.storage_of(id);
+    return is_part(id) ? places_.at(storage) : PlaceInWhole{storage};
+  }
+
+  Storage& storage_of(ValueId id) { return storage_[place_of(id).whole]; }
 
   void add_ports() {
     const auto describe = [&](const ir::Port& port) {
@@ -88,7 +98,7 @@ class Planner {
       const auto shares_storage = [&](ValueId other) { return &storage_of(other) == &storage; };
       if (storage.last_reader == id && value.type == result.type && value.shape == result.shape &&
           same_strides(value.shape, *value.strides, *result.strides) &&
-          covers_storage(graph_, input) &&
+          covers_storage(graph_, input) && !is_part(input) &&
           std::ranges::count_if(node.inputs, shares_storage) == 1 && suits(storage))
         return &storage;
     }
@@ -96,6 +106,7 @@ class Planner {
   }
 
   void work_in_place(NodeId id, const Kernel& kernel, size_t base) {
+    if (is_part(graph_.node(id).outputs[0])) return;
     Storage& result = storage_[graph_.node(id).outputs[0]];
     if (!result.location) {
       Storage* input = overwritable_input(
@@ -153,9 +164,9 @@ class Planner {
 
     work_in_place(id, *call.kernel, base);
     for (const ValueId output : node.outputs) {
-      Storage& storage = storage_[output];
+      Storage& storage = storage_of(output);
       if (storage.location) continue;
-      storage.borrowed_bytes = graph_.value(output).bytes();
+      storage.borrowed_bytes = graph_.value(place_of(output).whole).bytes();
       storage.location = {base, arena.allocate(storage.borrowed_bytes)};
     }
     call.scratchpad = {base, arena.allocate(node.scratchpad_bytes)};
@@ -165,7 +176,8 @@ class Planner {
       for (const ValueId value : *side) {
         Storage& storage = storage_of(value);
         call.tensors.push_back(
-            {storage.location->base, storage.location->offset + offset_in_storage(graph_, value)});
+            {storage.location->base,
+             storage.location->offset + place_of(value).offset + offset_in_storage(graph_, value)});
         if (storage.last_reader == id || storage.last_reader == ir::no_node)
           arena.release(storage.location->offset, std::exchange(storage.borrowed_bytes, 0));
       }
@@ -177,6 +189,7 @@ class Planner {
   const ir::Graph& graph_;
   Executable& code_;
   std::vector<Storage> storage_;
+  std::map<ValueId, PlaceInWhole> places_;
   Arena arena_;
   Arena staging_;
 };

@@ -163,6 +163,7 @@ class ConcatKernel final : public Kernel {
     for (size_t i = 0; i < parts_.size(); ++i) {
       if (parts_[i].copy == nullptr) continue;
       void* to = arguments.output<std::byte>() + parts_[i].offset;
+      if (to == arguments.inputs[i]) continue;  // Its producer wrote it here.
       parts_[i].copy->run(
           {arguments.inputs.subspan(i, 1), {&to, 1}, arguments.scratchpad, arguments.threads});
     }

@@ -57,6 +57,12 @@ TEST(Lines, ResampleBothWaysWithAnEpilogue) {
   });
 }
 
+TEST(Lines, WriteSomeChannelsOfAWiderImage) {
+  expect_kernel_matches("simd_resample", R"(
+      %x: f32[2,3,5,19]
+      %y: f32[2,7,9,19]@[1890,270,30,1] = resample(%x) {linear=true})");
+}
+
 TEST(Lines, KeepNanAndInfinityToTheirOwnWindows) {
   for (const char* op :
        {"pool(%x) {kernel=[2], strides=[2], dilations=[1], pads_begin=[0], pads_end=[0]}",

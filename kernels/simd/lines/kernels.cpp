@@ -16,17 +16,17 @@ namespace {
 
 Dims planar_order(const Layout& image) { return moving_axis(image.rank(), image.rank() - 1, 1); }
 
-bool all_images(const Problem& problem, const auto& predicate) {
-  return predicate(problem.outputs[0]) &&
-         std::ranges::all_of(std::span(problem.inputs).first(ir::operand_count(problem.op)),
+bool all_input_images(const Problem& problem, const auto& predicate) {
+  return std::ranges::all_of(std::span(problem.inputs).first(ir::operand_count(problem.op)),
                              predicate);
 }
 
 bool is_planar(const Problem& problem) {
-  return all_images(problem, [](const Layout& image) {
+  const auto has_planes = [](const Layout& image) {
     return same_strides(image.shape, image.strides,
                         strides_in_order(image.shape, planar_order(image)));
-  });
+  };
+  return has_planes(problem.outputs[0]) && all_input_images(problem, has_planes);
 }
 
 // A dense image as planes of lines. With channels last, a plane is a whole image of the batch.
@@ -98,7 +98,8 @@ class LineKernel : public Kernel {
         buffer_floats_(round_up(std::max(input_.length, shuffles_.length), widest) + line_slack),
         band_(std::min(std::max(least_band, 2048 / output_.length),
                        ceil_div(output_.count, problem.target.threads))),
-        direct_(ir::epilogue_of(problem.op)->empty() && problem.outputs[0].type == DataType::f32),
+        direct_(ir::epilogue_of(problem.op)->empty() && problem.outputs[0].type == DataType::f32 &&
+                (is_planar(problem) || problem.outputs[0].is_dense())),
         tile_(tile_for(nest.columns())),
         epilogue_(*ir::epilogue_of(problem.op), nest, tile_, problem.target.isa, nest.columns()),
         thread_bytes_(aligned(epilogue_.workspace_bytes()) +
@@ -240,7 +241,7 @@ template <class K>
 Offer create(const Problem& problem) {
   const Layout& input = problem.inputs[0];
   if (input.rank() > 5) return refuse("it has more than three spatial axes");
-  if (!is_planar(problem) && !all_images(problem, std::mem_fn(&Layout::is_dense)))
+  if (!is_planar(problem) && !all_input_images(problem, std::mem_fn(&Layout::is_dense)))
     return refuse("its images are not all dense, with channels first or with channels last");
   if (load_function(problem.target.isa, input.type) == nullptr)
     return refuse(cat("it cannot read ", input.type));
