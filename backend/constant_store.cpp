@@ -39,10 +39,19 @@ std::shared_ptr<std::byte> shared_buffer(size_t bytes) {
 
 void ConstantStore::bind(Id tensor, const void* data, size_t bytes) {
   const std::scoped_lock lock(mutex_);
+  forget(std::exchange(tensors_[tensor], {next_serial_++, data, bytes}).serial);
+}
+
+void ConstantStore::unbind(Id tensor) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto old = tensors_.extract(tensor)) forget(old.mapped().serial);
+}
+
+// Drops all that was made from the tensor with this serial.
+void ConstantStore::forget(Serial tensor) {
   bindings_.clear();
-  const Tensor old = std::exchange(tensors_[tensor], {next_serial_++, data, bytes});
-  if (old.serial == 0) return;
-  std::unordered_set<Serial> stale{old.serial};
+  if (tensor == 0) return;
+  std::unordered_set<Serial> stale{tensor};
   std::erase_if(results_, [&](const auto& entry) {
     const auto& [serial, result] = entry;
     if (std::ranges::none_of(result.sources, [&](Serial source) { return stale.contains(source); }))
@@ -68,7 +77,7 @@ std::shared_ptr<const ConstantStore::Binding> ConstantStore::binding_for(
   std::vector<Serial> ports(passed.size(), 0);
   for (size_t i = 0; i < passed.size(); ++i) {
     binding->passed.push_back(passed[i] != nullptr);
-    const auto bound = tensors_.find(executable->inputs[i].id);
+    const auto bound = tensors_.find(executable->constant_names[i]);
     if (passed[i] != nullptr || bound == tensors_.end() || bound->second.data == nullptr) continue;
     if (const LogicalTensor& port = executable->inputs[i]; bound->second.bytes < port.bytes())
       fail(Status::invalid_argument, "constant ", port.id, " is ", to_string(port), " and needs ",
@@ -78,7 +87,7 @@ std::shared_ptr<const ConstantStore::Binding> ConstantStore::binding_for(
                                     const_cast<void*>(bound->second.data));
   }
 
-  const std::vector<Result*> results = identify(*executable, ports);
+  const std::vector<Result*> results = identify(executable, ports);
   make_missing(*executable, results, *binding);
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i] == nullptr || !executable->hoisted[i].is_kept()) continue;
@@ -93,11 +102,11 @@ std::shared_ptr<const ConstantStore::Binding> ConstantStore::binding_for(
 }
 
 // The store's entry for each hoisted call, or null for one that reads an unbound port.
-std::vector<ConstantStore::Result*> ConstantStore::identify(const Executable& executable,
-                                                            const std::vector<Serial>& ports) {
+std::vector<ConstantStore::Result*> ConstantStore::identify(
+    const std::shared_ptr<const Executable>& executable, const std::vector<Serial>& ports) {
   std::vector<Serial> serials;
   std::vector<Result*> results;
-  for (const HoistedCall& hoisted : executable.hoisted) {
+  for (const HoistedCall& hoisted : executable->hoisted) {
     std::vector<Serial> sources;
     for (const auto [is_port, index] : hoisted.sources)
       sources.push_back(is_port ? ports[index] : serials[index]);
@@ -110,6 +119,10 @@ std::vector<ConstantStore::Result*> ConstantStore::identify(const Executable& ex
         serial = next_serial_++;
         serials_.emplace((results_[serial] = {std::move(key), std::move(sources)}).key, serial);
       }
+      auto& users = results_.at(serial).users;
+      std::erase_if(users,
+                    [&](const auto& user) { return user.expired() || user.lock() == executable; });
+      users.push_back(executable);
     }
     serials.push_back(serial);
     results.push_back(serial == 0 ? nullptr : &results_.at(serial));
@@ -150,6 +163,14 @@ void ConstantStore::make_missing(const Executable& executable, const std::vector
 void ConstantStore::forget_dead_executables() {
   if (bindings_.size() < next_cleanup_) return;
   std::erase_if(bindings_, [](const auto& entry) { return entry.second->executable.expired(); });
+  // Some results depend on a shape, and would otherwise pile up as shapes come and go.
+  std::erase_if(results_, [&](const auto& entry) {
+    const Result& result = entry.second;
+    const bool unused =
+        std::ranges::all_of(result.users, &std::weak_ptr<const Executable>::expired);
+    if (unused) serials_.erase(result.key);
+    return unused;
+  });
   next_cleanup_ = (2 * bindings_.size()) + 16;
 }
 

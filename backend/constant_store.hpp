@@ -31,6 +31,7 @@ class ConstantStore {
 
   /// Forgets all that was made from an earlier binding of the tensor.
   void bind(Id tensor, const void* data, size_t bytes);
+  void unbind(Id tensor);
   /// Runs the hoisted calls whose results are missing. An input that is not null in `passed`
   /// counts as unbound.
   std::shared_ptr<const Binding> binding_for(const std::shared_ptr<const Executable>& executable,
@@ -55,9 +56,12 @@ class ConstantStore {
     std::vector<Serial> sources;
     std::shared_ptr<std::byte> data = {};  ///< Null until an execution needs it kept.
     size_t bytes = 0;
+    std::vector<std::weak_ptr<const Executable>> users = {};
   };
 
-  std::vector<Result*> identify(const Executable& executable, const std::vector<Serial>& ports);
+  void forget(Serial tensor);
+  std::vector<Result*> identify(const std::shared_ptr<const Executable>& executable,
+                                const std::vector<Serial>& ports);
   void make_missing(const Executable& executable, const std::vector<Result*>& results,
                     const Binding& binding);
   void forget_dead_executables();

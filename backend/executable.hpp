@@ -58,6 +58,8 @@ struct Executable {
 
   std::vector<LogicalTensor> inputs;
   std::vector<LogicalTensor> outputs;
+  /// For each input, its id in a store of constants.
+  std::vector<Id> constant_names;
   /// Input and output ports that may be given the same memory.
   std::vector<std::pair<size_t, size_t>> in_place;
 

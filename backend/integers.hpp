@@ -17,6 +17,7 @@ inline bool needs_exact_integers(const Program& program, std::span<const DataTyp
   };
   const int most = std::ranges::any_of(outputs, is_wide) ? 0 : 1;
   return std::ranges::contains(inputs, DataType::s64) ||
+         std::ranges::contains(outputs, DataType::s64) ||
          std::ranges::any_of(program.steps, [&](const Step& step) {
            return std::ranges::count_if(step.operands(), reads_wide) > most;
          });

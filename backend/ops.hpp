@@ -222,6 +222,25 @@ struct Concat {
   Fields fields() { return {{"axis", &axis}}; }
 };
 
+/// The input after the first picks positions on `axis` of the first, the next on the next axis, and
+/// so on.
+struct Gather {
+  int64_t axis = 0;
+  bool from_end = false;  ///< Whether an index may be negative.
+
+  static constexpr std::string_view name = "gather";
+  Fields fields() { return {{"axis", &axis}, {"from_end", &from_end}}; }
+};
+
+/// Evenly spaced s64, in row-major order.
+struct Sequence {
+  int64_t start = 0;
+  int64_t step = 1;
+
+  static constexpr std::string_view name = "sequence";
+  Fields fields() { return {{"start", &start}, {"step", &step}}; }
+};
+
 /// A constant that came from an attribute, in row-major order.
 struct Literal {
   std::vector<float> values;
@@ -257,15 +276,16 @@ struct Reshape {
 struct Slice {
   int64_t axis = 0;
   int64_t start = 0;
+  int64_t step = 1;
 
   static constexpr std::string_view name = "slice";
-  Fields fields() { return {{"axis", &axis}, {"start", &start}}; }
+  Fields fields() { return {{"axis", &axis}, {"start", &start}, {"step", &step}}; }
 };
 
-using Operation =
-    std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Attention, Convolution,
-                 Deconvolution, DepthwiseBlock, WeightsGradient, Pool, Spread, Unpool, Resample,
-                 Moments, RandomMask, Concat, Literal, Pack, Permute, Reshape, Slice>;
+using Operation = std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Attention,
+                               Convolution, Deconvolution, DepthwiseBlock, WeightsGradient, Pool,
+                               Spread, Unpool, Resample, Moments, RandomMask, Concat, Gather,
+                               Sequence, Literal, Pack, Permute, Reshape, Slice>;
 
 /// A spec op goes by its kind, such as `MatMul`; an internal op by its own name, such as `matmul`.
 std::string_view name_of(const Operation& op);

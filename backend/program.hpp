@@ -16,9 +16,9 @@ namespace tenon::ir {
 #define TENON_POINTWISE_FUNCTIONS(X)                                                              \
   X(copy, 1) X(abs, 1) X(square, 1) X(sqrt, 1) X(exp, 1) X(log, 1) X(round, 1)                    \
   X(relu, 1) X(tanh, 1) X(sigmoid, 1) X(swish, 1) X(gelu_erf, 1) X(gelu_tanh, 1)                  \
-  X(hard_swish, 1) X(softplus, 1) X(mish, 1) X(to_bf16, 1) X(to_f16, 1)                           \
+  X(hard_swish, 1) X(softplus, 1) X(mish, 1) X(to_bf16, 1) X(to_f16, 1) X(sin, 1) X(cos, 1)       \
   X(add, 2) X(sub, 2) X(mul, 2) X(div, 2) X(max, 2) X(min, 2) X(pow, 2)                           \
-  X(elu, 2) X(leaky_relu, 2) X(greater, 2) X(greater_equal, 2)                                    \
+  X(elu, 2) X(leaky_relu, 2) X(greater, 2) X(greater_equal, 2) X(equal, 2)                        \
   X(clamp, 3) X(select, 3) X(mul_add, 3)
 
 /// Functions of a whole line of positions along the op's axis. A reduction gives every position

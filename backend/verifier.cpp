@@ -164,6 +164,24 @@ class NodeVerifier {
     require(total == out()[op.axis], "a result as long as the inputs together");
   }
 
+  void operator()(const Gather& op) const {
+    require(node_.inputs.size() >= 2 && node_.outputs.size() == 1 && op.axis >= 0,
+            "a source, indices, an axis and one result");
+    Shapes shapes;
+    for (const ValueId id : node_.inputs) {
+      require(
+          graph_.value(id).type == (shapes.empty() ? graph_.output_of(node_).type : DataType::s64),
+          "a result of the source's type, and indices of s64");
+      shapes.push_back(graph_.value(id).shape);
+    }
+    require(out() == gathered_shape(shapes, op.axis), "the shape of the picks");
+  }
+
+  void operator()(const Sequence& /*op*/) const {
+    check_arity(0, 1);
+    require(graph_.output_of(node_).type == DataType::s64, "a result of s64");
+  }
+
   void operator()(const Literal& op) const {
     check_arity(0, 1);
     require(std::cmp_equal(op.values.size(), element_count(out())), "one value for each element");
@@ -189,7 +207,8 @@ class NodeVerifier {
   void operator()(const Slice& op) const {
     check_view();
     require(op.axis >= 0 && op.axis < rank_of(out()) && same_but_for(op.axis, in(0), out()) &&
-                op.start >= 0 && op.start <= in(0)[op.axis] - out()[op.axis],
+                op.start >= 0 && op.step >= 1 && op.start <= in(0)[op.axis] &&
+                out()[op.axis] <= ceil_div(in(0)[op.axis] - op.start, op.step),
             "a part of the input");
   }
 

@@ -5,7 +5,11 @@ namespace tenon::ir {
 std::optional<Dims> strides_through(const Graph& graph, const Node& view,
                                     const Dims& input_strides) {
   if (const auto* permute = view.as<Permute>()) return permuted(input_strides, permute->order);
-  if (view.as<Slice>() != nullptr) return input_strides;
+  if (const auto* slice = view.as<Slice>()) {
+    Dims strides = input_strides;
+    strides[slice->axis] *= slice->step;
+    return strides;
+  }
   return reshaped_strides(graph.input_of(view, 0).shape, input_strides,
                           graph.output_of(view).shape);
 }

@@ -1,5 +1,8 @@
 #include "interface/geometry.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include "interface/text.hpp"
 
 namespace tenon {
@@ -152,6 +155,36 @@ Dims reduced_axes(const Attributes& attributes, int64_t rank) {
   Dims axes = distinct_positive_axes("axes", attributes[attr::axes], rank);
   std::ranges::sort(axes);
   return axes;
+}
+
+Cut cut_of(const Attributes& attributes, const Dims& shape) {
+  const int64_t axis = positive_axis(attributes[attr::axis], rank_of(shape));
+  const auto bounded = [extent = shape[axis]](int64_t at) {
+    return std::clamp<int64_t>(at < 0 ? at + extent : at, 0, extent);
+  };
+  const int64_t start = bounded(attributes[attr::start]);
+  const int64_t stop = bounded(attributes[attr::stop]);
+  if (stop <= start) return {axis, 0, 0};
+  return {axis, start, ((stop - start - 1) / attributes[attr::step]) + 1};
+}
+
+Dims gathered_shape(const std::vector<Dims>& inputs, int64_t axis) {
+  const Dims& source = inputs[0];
+  const int64_t end = axis + std::ssize(inputs) - 1;
+  if (end > rank_of(source))
+    fail(Status::invalid_shape, "cannot index ", end - axis, " axes of ", source, " from ", axis);
+  Dims picks;
+  for (const Dims& indices : std::span(inputs).subspan(1)) {
+    const std::optional<Dims> both = broadcast(picks, indices);
+    if (!both)
+      fail(Status::invalid_shape, "indices ", picks, " and ", indices, " do not broadcast");
+    picks = *both;
+  }
+  return joined(joined(slice(source, 0, axis), picks), slice(source, end, rank_of(source)));
+}
+
+void refuse_index(int64_t index, int64_t extent) {
+  fail(Status::invalid_index, "index ", index, " is out of range for an axis of extent ", extent);
 }
 
 }  // namespace tenon

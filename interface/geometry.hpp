@@ -38,4 +38,20 @@ Dims reduced_axes(const Attributes& attributes, int64_t rank);
 /// How many scales the `qtype` of an op asks for on each axis of its source.
 Dims quantization_shape(const Attributes& attributes, const Dims& source);
 
+/// The positions that a Slice takes from a tensor.
+struct Cut {
+  int64_t axis;
+  int64_t start;
+  int64_t count;
+};
+Cut cut_of(const Attributes& attributes, const Dims& shape);
+
+/// The shape of a Gather's result, from those of its source and its indices.
+Dims gathered_shape(const std::vector<Dims>& inputs, int64_t axis);
+[[noreturn]] void refuse_index(int64_t index, int64_t extent);
+inline int64_t checked_index(int64_t index, int64_t extent, bool from_end) {
+  if (index >= extent || index < (from_end ? -extent : 0)) refuse_index(index, extent);
+  return index < 0 ? index + extent : index;
+}
+
 }  // namespace tenon

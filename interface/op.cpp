@@ -11,7 +11,7 @@ namespace tenon {
 namespace {
 
 #define TENON_NAME(name) std::string_view(#name),
-constexpr std::array kind_names{TENON_DNNL_OP_KINDS(TENON_NAME)};
+constexpr std::array kind_names{TENON_OP_KINDS(TENON_NAME)};
 #undef TENON_NAME
 
 using TiedTypes = std::map<char, std::pair<std::string_view, DataType>>;

@@ -73,6 +73,18 @@ std::size_t CompiledPartition::scratch_bytes() const {
   return arena == 0 ? 0 : arena + alignment - 1;
 }
 
+CompiledPartition CompiledPartition::with_constant_names(const std::map<Id, Id>& names) const {
+  auto code = std::make_shared<Executable>(*state_->executable);
+  for (const auto& [id, name] : names) {
+    const auto port = state_->ports.find(id);
+    if (port == state_->ports.end() || port->second >= inputs().size())
+      fail(Status::invalid_argument, "tensor ", id, " is no input of this partition");
+    code->constant_names[port->second] = name;
+  }
+  return CompiledPartition(std::make_shared<State>(std::move(code), state_->ports, in_place_pairs(),
+                                                   kernels(), state_->inputs_file));
+}
+
 const Constants& CompiledPartition::none() {
   static const Constants empty;
   return empty;

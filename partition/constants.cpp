@@ -10,6 +10,7 @@ Constants::Constants(std::initializer_list<Argument> tensors) : store_(new Const
 void Constants::bind(const Argument& tensor) {
   store_->bind(tensor.tensor.id, tensor.data, tensor.bytes);
 }
+void Constants::unbind(Id id) { store_->unbind(id); }
 void Constants::allocate_with(ConstantStore::Allocate allocate) {
   store_->allocate_with(std::move(allocate));
 }

@@ -95,6 +95,21 @@ const std::vector<Op>& Partition::ops() const { return state_->ops; }
 const std::vector<LogicalTensor>& Partition::inputs() const { return state_->inputs; }
 const std::vector<LogicalTensor>& Partition::outputs() const { return state_->outputs; }
 
+Partition Partition::with_attributes(const std::map<Id, Attributes>& changes) const {
+  if (changes.empty()) return *this;
+  auto state = std::make_shared<State>(*state_);
+  std::map<Id, Attributes> unused = changes;
+  for (Op& op : state->ops) {
+    const auto change = unused.extract(op.id);
+    if (change.empty()) continue;
+    for (const auto& [name, value] : change.mapped()) op.attributes.set({name, value});
+    op = validated(std::move(op));
+  }
+  if (!unused.empty())
+    fail(Status::invalid_argument, "op ", unused.begin()->first, " is not in this partition");
+  return Partition(std::move(state));
+}
+
 Graph Partition::as_graph(const std::vector<LogicalTensor>& tensors) const {
   std::unordered_map<Id, LogicalTensor> known;
   for (const auto* source : {&tensors, &inputs()})

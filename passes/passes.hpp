@@ -48,6 +48,7 @@ void expand_dequantize(Compilation& compilation);
 void widen_types(Compilation& compilation);
 void fuse(Compilation& compilation);
 void fuse_attention(Compilation& compilation);
+void share_heads(Compilation& compilation);
 void fold_requantize(Compilation& compilation);
 void fuse_outputs(Compilation& compilation);
 void merge_siblings(Compilation& compilation);

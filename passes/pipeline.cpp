@@ -22,6 +22,7 @@ constexpr std::array all_passes{
     Pass{"widen_types", widen_types, lowered, optional},
     Pass{"fuse", fuse, lowered, optional, fusion_rules},
     Pass{"fuse_attention", fuse_attention, lowered, optional, attention_rules},
+    Pass{"share_heads", share_heads, lowered, optional},
     Pass{"fold_requantize", fold_requantize, lowered, optional},
     Pass{"fuse_outputs", fuse_outputs, lowered, optional},
     Pass{"merge_siblings", merge_siblings, lowered, optional},

@@ -76,6 +76,7 @@ class Planner {
       storage_[port.value].location = {Executable::input_base(code_.inputs.size())};
       storage_[port.value].source = {true, code_.inputs.size()};
       code_.inputs.push_back(describe(port));
+      code_.constant_names.push_back(port.id);
       if (graph_.value(port.value).constant) code_.inputs.back().property = Property::constant;
     }
     for (const ir::Port& port : graph_.outputs()) {

@@ -35,22 +35,42 @@ Schema unary(OpKind kind, std::string_view summary, std::vector<AttributeSchema>
   return {kind, summary, {port("src")}, {port("dst")}, std::move(attributes), same_shape};
 }
 
+void check_s64(const Op& op) {
+  const auto is_s64 = [](const LogicalTensor& tensor) { return tensor.type == s64; };
+  if (std::ranges::count_if(op.inputs, is_s64) != (is_s64(op.outputs[0]) ? 2 : 0))
+    fail(Status::invalid_op, "expected all of a, b and dst to be s64, or none");
+}
+
+Schema comparison(OpKind kind, std::string_view summary) {
+  const TypeList types{f32, bf16, f16, s32, s64};
+  return {kind,
+          summary,
+          {port("a", types), port("b", types)},
+          {port("dst", {boolean}, untied)},
+          {auto_broadcast()},
+          infer_binary};
+}
+
 Schema binary(OpKind kind, std::string_view summary, const TypeList& types, char tie) {
   return {kind,
           summary,
           {port("a", types, tie), port("b", types, tie)},
           {port("dst", types, tie)},
           {auto_broadcast()},
-          infer_binary};
+          infer_binary,
+          check_s64};
 }
 
 }  // namespace
 
 std::vector<Schema> elementwise() {
-  const TypeList numbers{f32, bf16, f16, s32};
+  const TypeList numbers{f32, bf16, f16, s32, s64};
+  const TypeList floats_or_s64{f32, bf16, f16, s64};
+  const TypeList selectable{f32, bf16, f16, s64, boolean};
   return {
       unary(Abs, "`abs(x)`"),
       unary(Clamp, "`min(max(x, min), max)`", {required(attr::min), required(attr::max)}),
+      unary(Cos, "`cos(x)`"),
       unary(Elu, "`x` if `x > 0`, else `alpha * (exp(x) - 1)`", {required(attr::alpha)}),
       unary(Exp, "`exp(x)`"),
       unary(GELU, "`x` times the normal distribution function of `x`, or its tanh approximation",
@@ -65,7 +85,9 @@ std::vector<Schema> elementwise() {
       unary(Reciprocal, "`1 / x`"),
       unary(ReLU, "`max(x, 0)`"),
       unary(Round, "The nearest integer, with ties to even"),
+      unary(Rsqrt, "`1 / sqrt(x)`"),
       unary(Sigmoid, "`1 / (1 + exp(-x))`"),
+      unary(Sin, "`sin(x)`"),
       unary(SoftPlus, "`log(1 + exp(beta * x)) / beta`", {{attr::beta(1)}}),
       unary(Sqrt, "The square root"),
       unary(Square, "`x * x`"),
@@ -73,21 +95,24 @@ std::vector<Schema> elementwise() {
 
       binary(Add, "`a + b`", numbers, untied),
       binary(Subtract, "`a - b`", numbers, untied),
-      binary(Multiply, "`a * b`", floats(), untied),
+      binary(Multiply, "`a * b`", floats_or_s64, untied),
       binary(Divide, "`a / b`", floats(), untied),
-      binary(Maximum, "The larger of `a` and `b`; NaN if either is", floats(), 'T'),
-      binary(Minimum, "The smaller of `a` and `b`; NaN if either is", floats(), 'T'),
+      binary(Maximum, "The larger of `a` and `b`; NaN if either is", floats_or_s64, 'T'),
+      binary(Minimum, "The smaller of `a` and `b`; NaN if either is", floats_or_s64, 'T'),
       binary(SquaredDifference, "`(a - b)^2`", floats(), 'T'),
-      {GreaterEqual,
-       "`a >= b`",
-       {port("a", numbers), port("b", numbers)},
-       {port("dst", {boolean}, untied)},
-       {auto_broadcast()},
-       infer_binary},
+      comparison(Equal, "`a == b`"),
+      comparison(NotEqual, "`a != b`"),
+      comparison(Greater, "`a > b`"),
+      comparison(GreaterEqual, "`a >= b`"),
+      comparison(Less, "`a < b`"),
+      comparison(LessEqual, "`a <= b`"),
+      binary(LogicalAnd, "`a and b`", {boolean}, 'T'),
+      binary(LogicalOr, "`a or b`", {boolean}, 'T'),
+      {LogicalNot, "`not x`", {port("src", {boolean})}, {port("dst", {boolean})}, {}, same_shape},
       {Select,
        "`a` where `cond` is true, else `b`",
-       {port("cond", {boolean}, untied), port("a"), port("b")},
-       {port("dst")},
+       {port("cond", {boolean}, untied), port("a", selectable), port("b", selectable)},
+       {port("dst", selectable)},
        {auto_broadcast()},
        infer_select},
       {BiasAdd,

@@ -11,13 +11,14 @@
 namespace tenon::schema {
 
 std::vector<Schema> elementwise();
+std::vector<Schema> indexing();
 std::vector<Schema> linear();
 std::vector<Schema> movement();
 std::vector<Schema> normalization();
 std::vector<Schema> quantization();
 std::vector<Schema> training();
 
-inline constexpr std::array families{elementwise,   linear,       movement,
+inline constexpr std::array families{elementwise,   indexing,     linear,  movement,
                                      normalization, quantization, training};
 
 using enum DataType;

@@ -44,6 +44,11 @@ Shapes infer_concat(const Attributes& attributes, const Shapes& inputs) {
   return {dst};
 }
 
+void check_cast(const Op& op) {
+  if (op.outputs[0].type == s64 && std::ranges::contains(floats(), op.inputs[0].type))
+    fail(Status::invalid_op, "expected an integer or a boolean for s64, found ", op.inputs[0].type);
+}
+
 }  // namespace
 
 std::vector<Schema> movement() {
@@ -75,11 +80,13 @@ std::vector<Schema> movement() {
        true},
       {Reorder, "The same values, in the strides of `dst`", {src}, {dst}, {}, same_shape},
       {TypeCast,
-       "The nearest value of the type of `dst`, with ties to even",
-       {port("src")},
-       {port("dst", floats(), untied)},
+       "The nearest value of the type of `dst`, with ties to even. All but 0 is true. Only "
+       "integers and booleans become s64",
+       {port("src", {f32, bf16, f16, s64, s32, s8, u8, boolean})},
+       {port("dst", {f32, bf16, f16, s64, boolean}, untied)},
        {},
-       same_shape},
+       same_shape,
+       check_cast},
       {End, "Marks a tensor as needed outside the graph", {foreign}, {}, {}, nullptr},
       {Wildcard,
        "Stands for an op that the framework runs",

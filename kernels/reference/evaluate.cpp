@@ -145,6 +145,10 @@ struct Evaluator {
     return only(random_mask(shape(), in[0], in[1], in[2]));
   }
   Results operator()(const ir::Concat& op) const { return only(concat(in, op.axis)); }
+  Results operator()(const ir::Gather& op) const { return only(pick(in, op.axis, op.from_end)); }
+  Results operator()(const ir::Sequence& op) const {
+    return only(sequence(shape(), op.start, op.step));
+  }
   Results operator()(const ir::Literal& op) const {
     return only({shape(), {op.values.begin(), op.values.end()}});
   }
@@ -152,7 +156,7 @@ struct Evaluator {
   Results operator()(const ir::Permute& op) const { return only(permute(in[0], op.order)); }
   Results operator()(const ir::Reshape& /*op*/) const { return only(reshape(in[0], shape())); }
   Results operator()(const ir::Slice& op) const {
-    return only(slice(in[0], op.axis, op.start, shape()[op.axis]));
+    return only(slice(in[0], op.axis, op.start, shape()[op.axis], op.step));
   }
 };
 

@@ -74,6 +74,8 @@ double compute(Fn fn, double a, double b, double c) {
     case Fn::sqrt: return std::sqrt(a);
     case Fn::exp: return std::exp(a);
     case Fn::log: return std::log(a);
+    case Fn::sin: return std::sin(a);
+    case Fn::cos: return std::cos(a);
     case Fn::round: return std::nearbyint(a);
     case Fn::relu: return larger(a, 0);
     case Fn::tanh: return std::tanh(a);
@@ -95,6 +97,7 @@ double compute(Fn fn, double a, double b, double c) {
     case Fn::pow: return std::pow(a, b);
     case Fn::elu: return a > 0 ? a : b * std::expm1(a);
     case Fn::leaky_relu: return a > 0 ? a : b * a;
+    case Fn::equal: return a == b ? 1 : 0;
     case Fn::greater: return a > b ? 1 : 0;
     case Fn::greater_equal: return a >= b ? 1 : 0;
     case Fn::clamp: return smaller(larger(a, b), c);

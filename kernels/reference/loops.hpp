@@ -9,7 +9,10 @@ namespace tenon::reference {
 Array reshape(Array array, Dims shape);
 Array permute(const Array& array, const Dims& order);
 Array expand(const Array& array, const Dims& shape);
-Array slice(const Array& array, int64_t axis, int64_t start, int64_t extent);
+Array slice(const Array& array, int64_t axis, int64_t start, int64_t extent, int64_t step = 1);
+/// From a source and its indices.
+Array pick(const Arrays& inputs, int64_t axis, bool from_end);
+Array sequence(const Dims& shape, int64_t start, int64_t step);
 Array concat(const Arrays& parts, int64_t axis);
 /// Each position's coordinate on `axis`.
 Array coordinates(const Dims& shape, int64_t axis);

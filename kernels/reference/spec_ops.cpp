@@ -57,6 +57,16 @@ Results soft_plus(Call op) {
 Results squared_difference(Call op) {
   return {map(op[0], op[1], [](double a, double b) { return (a - b) * (a - b); })};
 }
+Results reciprocal_root(Call op) {
+  return each(op, [](double x) { return 1 / std::sqrt(x); });
+}
+template <class Test>
+Results test(Call op) {
+  return {map(op[0], op[1], [](double a, double b) { return Test()(a, b) ? 1.0 : 0.0; })};
+}
+Results logical_not(Call op) {
+  return each(op, [](double x) { return x == 0 ? 1 : 0; });
+}
 Results gen_index(Call op) { return {coordinates(op.shape(), op[attr::axis])}; }
 
 Array on_channels(Call op, size_t input) {
@@ -265,6 +275,16 @@ Results same_elements(Call op) { return {reshape(op[0], op.shape())}; }
 Results transpose(Call op) {
   return {permute(op[0], transpose_order(op.attributes, op[0].rank()))};
 }
+Results constant(Call op) { return {Array({}, op[attr::value])}; }
+Results range(Call op) { return {sequence(op.shape(), op[attr::start], op[attr::step])}; }
+Results expansion(Call op) { return {expand(op[0], op.shape())}; }
+Results part(Call op) {
+  const Cut cut = cut_of(op.attributes, op[0].shape);
+  return {slice(op[0], cut.axis, cut.start, cut.count, op[attr::step])};
+}
+Results gather(Call op) {
+  return {pick(op.inputs, positive_axis(op[attr::axis], op[0].rank()), op[attr::from_end])};
+}
 Results concatenate(Call op) {
   return {concat(op.inputs, positive_axis(op[attr::axis], op[0].rank()))};
 }
@@ -282,20 +302,26 @@ SpecReference spec_reference(OpKind kind) {
       {BiasAdd, bias_add},
       {Clamp, clamp},
       {Concat, concatenate},
+      {Constant, constant},
       {Convolution, convolution},
       {ConvolutionBackwardData, convolution_backward_data},
       {ConvolutionBackwardWeights, backward_weights<0>},
       {ConvTranspose, conv_transpose},
       {ConvTransposeBackwardData, convolution},
       {ConvTransposeBackwardWeights, backward_weights<1>},
+      {Cos, plain<Fn::cos>},
       {Dequantize, dequantization},
       {Divide, plain<Fn::div>},
       {DynamicDequantize, dequantization},
       {DynamicQuantize, quantization},
       {Elu, with_alpha<Fn::elu>},
+      {Equal, test<std::equal_to<>>},
       {Exp, plain<Fn::exp>},
+      {Expand, expansion},
+      {Gather, gather},
       {GELU, gelu},
       {GenIndex, gen_index},
+      {Greater, test<std::greater<>>},
       {GreaterEqual, plain<Fn::greater_equal>},
       {GroupNorm, group_norm},
       {HardSigmoid, hard_sigmoid},
@@ -304,7 +330,12 @@ SpecReference spec_reference(OpKind kind) {
       {InterpolateBackward, interpolate<true>},
       {LayerNorm, layer_norm},
       {LeakyReLU, with_alpha<Fn::leaky_relu>},
+      {Less, test<std::less<>>},
+      {LessEqual, test<std::less_equal<>>},
       {Log, plain<Fn::log>},
+      {LogicalAnd, test<std::logical_and<>>},
+      {LogicalNot, logical_not},
+      {LogicalOr, test<std::logical_or<>>},
       {LogSoftmax, log_softmax},
       {MatMul, mat_mul},
       {Maximum, plain<Fn::max>},
@@ -313,8 +344,10 @@ SpecReference spec_reference(OpKind kind) {
       {Minimum, plain<Fn::min>},
       {Mish, plain<Fn::mish>},
       {Multiply, plain<Fn::mul>},
+      {NotEqual, test<std::not_equal_to<>>},
       {Pow, power},
       {Quantize, quantization},
+      {Range, range},
       {Reciprocal, reciprocal},
       {ReduceL1, reduce<Fn::sum, Fn::abs>},
       {ReduceL2, reduce<Fn::sum, Fn::square, Fn::sqrt>},
@@ -327,8 +360,11 @@ SpecReference spec_reference(OpKind kind) {
       {Reorder, same_elements},
       {RMSNorm, rms_norm},
       {Round, plain<Fn::round>},
+      {Rsqrt, reciprocal_root},
       {Select, plain<Fn::select>},
       {Sigmoid, plain<Fn::sigmoid>},
+      {Sin, plain<Fn::sin>},
+      {Slice, part},
       {SoftMax, soft_max},
       {SoftPlus, soft_plus},
       {Sqrt, plain<Fn::sqrt>},

@@ -25,6 +25,8 @@ Offer integers(const Problem& problem);
 Offer random_mask(const Problem& problem);
 Offer copy(const Problem& problem);
 Offer concat(const Problem& problem);
+Offer gather(const Problem& problem);
+Offer sequence(const Problem& problem);
 Offer literal(const Problem& problem);
 
 }  // namespace tenon::kernels::simd

@@ -9,6 +9,8 @@
 #define TENON_SIMD_MATHS
 #endif
 
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -114,6 +116,35 @@ HWY_INLINE Vec log_of_ratio(Vec s) {
   return (s + s) * polynomial(s * s, 1, 0.333333882F, 0.199887708F, 0.149358639F);
 }
 
+/// sin(x + quarters pi / 2).
+template <int quarters>
+HWY_INLINE Vec shifted_sine(Vec x) {
+  // Further out, three floats are too little of pi. Without fused multiplies, that comes sooner.
+  if (!hn::AllTrue(floats, hn::Abs(x) < splat(HWY_NATIVE_FMA ? 1e6F : 1))) {
+    std::array<float, lanes> each;
+    hn::StoreU(x, floats, each.data());
+    for (float& value : each) value = quarters == 0 ? std::sin(value) : std::cos(value);
+    return hn::LoadU(floats, each.data());
+  }
+  constexpr long double quarter = std::numbers::pi_v<long double> / 2;
+  constexpr auto high = static_cast<float>(quarter);
+  constexpr auto middle = static_cast<float>(quarter - high);
+  constexpr auto low = static_cast<float>(quarter - high - middle);
+  const Vec n = hn::Round(x * splat(1 / quarter));
+  const Vec r = hn::NegMulAdd(n, splat(low),
+                              hn::NegMulAdd(n, splat(middle), hn::NegMulAdd(n, splat(high), x)));
+  // Taylor's series. [-0.9, 0.9], 1e-8.
+  const Vec sine = r * polynomial(r * r, 1, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880);
+  const Vec cosine =
+      polynomial(r * r, 1, -0.5F, 1.0F / 24, -1.0F / 720, 1.0F / 40320, -1.0F / 3628800);
+  const auto quadrant = hn::ConvertInRangeTo(ints, n) + hn::Set(ints, quarters);
+  const auto has = [&](int bit) HWY_ATTR {
+    return hn::RebindMask(floats, hn::TestBit(quadrant, hn::Set(ints, bit)));
+  };
+  const Vec size = hn::IfThenElse(has(1), cosine, sine);
+  return hn::IfThenElse(has(2), hn::Neg(size), size);
+}
+
 // The functions of a Program, under the names of ir::Fn.
 namespace fn {
 
@@ -122,6 +153,8 @@ HWY_INLINE Vec abs(Vec x) { return hn::Abs(x); }
 HWY_INLINE Vec square(Vec x) { return x * x; }
 HWY_INLINE Vec sqrt(Vec x) { return hn::Sqrt(x); }
 HWY_INLINE Vec round(Vec x) { return hn::Round(x); }
+HWY_INLINE Vec sin(Vec x) { return shifted_sine<0>(x); }
+HWY_INLINE Vec cos(Vec x) { return shifted_sine<1>(x); }
 HWY_INLINE Vec add(Vec a, Vec b) { return a + b; }
 HWY_INLINE Vec sub(Vec a, Vec b) { return a - b; }
 HWY_INLINE Vec mul(Vec a, Vec b) { return a * b; }
@@ -130,6 +163,7 @@ HWY_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return hn::MulAdd(a, b, c); }
 HWY_INLINE Vec max(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
 HWY_INLINE Vec min(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
 HWY_INLINE Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
+HWY_INLINE Vec equal(Vec a, Vec b) { return hn::IfThenElseZero(a == b, splat(1)); }
 HWY_INLINE Vec greater(Vec a, Vec b) { return hn::IfThenElseZero(a > b, splat(1)); }
 HWY_INLINE Vec greater_equal(Vec a, Vec b) { return hn::IfThenElseZero(a >= b, splat(1)); }
 HWY_INLINE Vec select(Vec condition, Vec a, Vec b) {

@@ -21,6 +21,19 @@ TEST(Integers, AreExactAndSaturate) {
                             large);
 }
 
+TEST(Integers, MayHave64Bits) {
+  const KernelCheck wide{.inputs = {{0, {0x1p40 + 1, -7, 0}}, {1, {-7, 3, 0, 5}}},
+                         .each_within = 0};
+  for (const char* step : {"add($0, $1)", "sub($1, $0)", "mul($0, $1)", "max($0, $1)",
+                           "min($0, $1)", "select($1, $0, $1)", "equal($0, $1)", "greater($0, $1)"})
+    expect_kernel_matches("simd_integers",
+                          std::format(R"(
+          %a: s64[3,301], %b: s64[3,301]@[1,3]
+          %y: {}[3,301] = eltwise(%a, %b) {{steps=[{}]}})",
+                                      *step == 'e' || *step == 'g' ? "boolean" : "s64", step),
+                          wide);
+}
+
 TEST(Integers, MayMeetACoordinate) {
   expect_kernel_matches("simd_integers", R"(
       %a: s32[19]

@@ -38,6 +38,37 @@ struct Layer : testing::Test {
   Constants constants{{w, weights}};
 };
 
+TEST_F(Layer, FindsItsWeightsUnderAnotherName) {
+  const Floats twos(weights.size(), 2);
+  constants.bind({Id{99}, twos});
+  const CompiledPartition other = code.with_constant_names({{w.id, 99}});
+  EXPECT_THAT(run(other), Each(2 * width));
+  EXPECT_THAT(run(code), Each(width));
+  const size_t both = constants.packed_bytes();
+  constants.unbind(99);
+  EXPECT_EQ(constants.packed_bytes(), both / 2);
+  EXPECT_TRUE(fails_with(Status::invalid_argument, "has no memory", [&] { run(other); }));
+}
+
+TEST(Constants, DropWhatOnlyShapesOfThePastNeeded) {
+  Graph graph;
+  const LogicalTensor w{1, f32, Dims{4096}, {}, Property::constant};
+  const LogicalTensor part{2, f32}, squares{3, f32}, x{4, f32, Dims{}}, y{5, f32};
+  graph.add({1, Slice, {w}, {part}, {attr::axis(0), attr::start(0), attr::stop(1)}});
+  graph.add({2, Square, {part}, {squares}});
+  graph.add({3, Add, {squares, x}, {y}});
+  const Partition whole = partition(graph)[0];
+  Floats weights(4096, 3), one{1}, result(4096);
+  const Constants constants{{w, weights}};
+  for (int length = 3000; length < 3300; ++length) {
+    whole.with_attributes({{1, {attr::stop(length)}}})
+        .compile()
+        .execute({{x, one}, {y.id, result}}, constants);
+    EXPECT_EQ(result[length - 1], 10);
+  }
+  EXPECT_LT(constants.packed_bytes(), 30 * w.bytes());
+}
+
 TEST_F(Layer, SharesOnePackedCopyAmongShapes) {
   run(code);
   const size_t packed = constants.packed_bytes();

@@ -40,11 +40,17 @@ struct AttributeKey {
   X(std::string, coordinate_transformation_mode) X(std::string, data_format)                      \
   X(std::string, mode) X(std::string, qtype) X(std::string, rounding_type)                        \
   X(std::string, weights_format)
+
+/// The attributes that only Tenon has.
+#define TENON_OWN_ATTRIBUTES(X)                                                                   \
+  X(float, value) X(std::int64_t, start) X(std::int64_t, step) X(std::int64_t, stop)              \
+  X(bool, from_end)
 // clang-format on
 
 namespace attr {
 #define TENON_DECLARE_KEY(type, name) inline constexpr AttributeKey<type> name{#name};
 TENON_DNNL_ATTRIBUTES(TENON_DECLARE_KEY)
+TENON_OWN_ATTRIBUTES(TENON_DECLARE_KEY)
 #undef TENON_DECLARE_KEY
 }  // namespace attr
 

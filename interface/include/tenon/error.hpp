@@ -12,6 +12,7 @@ enum class Status {
   invalid_op,        ///< An op breaks its schema: ports, types or attributes.
   invalid_graph,     ///< Ops contradict each other, or form a cycle.
   invalid_shape,     ///< Shapes do not fit the op that uses them.
+  invalid_index,     ///< A tensor holds an index that is out of range.
   unsupported,       ///< The partition is the framework's to run.
   out_of_memory,
   io_error,

@@ -32,11 +32,18 @@ namespace tenon {
   X(Concat) X(Reorder) X(StaticReshape) X(StaticTranspose) X(TypeCast)                            \
   X(Dequantize) X(DynamicDequantize) X(DynamicQuantize) X(Quantize)                               \
   X(End) X(Wildcard)
+
+/// The op kinds that only Tenon has.
+#define TENON_OWN_OP_KINDS(X)                                                                     \
+  X(Cos) X(Rsqrt) X(Sin) X(Equal) X(Greater) X(Less) X(LessEqual) X(NotEqual)                     \
+  X(LogicalAnd) X(LogicalNot) X(LogicalOr) X(Constant) X(Expand) X(Gather) X(Range) X(Slice)
+
+#define TENON_OP_KINDS(X) TENON_DNNL_OP_KINDS(X) TENON_OWN_OP_KINDS(X)
 // clang-format on
 
 enum class OpKind : std::uint8_t {
 #define TENON_DECLARE_KIND(name) name,
-  TENON_DNNL_OP_KINDS(TENON_DECLARE_KIND)
+  TENON_OP_KINDS(TENON_DECLARE_KIND)
 #undef TENON_DECLARE_KIND
 };
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <initializer_list>
 #include <limits>
+#include <map>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -57,6 +58,8 @@ class TENON_API Constants {
 
   /// Binds a tensor. To change one, bind it again, even to the same address: it is then repacked.
   void bind(const Argument& tensor);
+  /// Forgets a tensor, and frees its packed forms.
+  void unbind(Id id);
 
   /// Has packed forms take their memory from `allocate`, which must align it to 64 bytes.
   void allocate_with(std::function<std::shared_ptr<std::byte>(std::size_t bytes)> allocate);
@@ -100,6 +103,10 @@ class TENON_API CompiledPartition {
   const std::vector<KernelInfo>& kernels() const;
   /// How much scratch `execute` needs, at any alignment.
   std::size_t scratch_bytes() const;
+
+  /// The same code, which looks these inputs up in a `Constants` under other ids. So graphs that
+  /// number their tensors differently can share weights, and one graph can run with many sets.
+  CompiledPartition with_constant_names(const std::map<Id, Id>& names) const;
 
   /// Runs the partition. Many threads may at once.
   ///

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,6 +27,10 @@ class TENON_API Partition {
   const std::vector<LogicalTensor>& inputs() const;
   /// Its results that an op outside uses, or that no op uses.
   const std::vector<LogicalTensor>& outputs() const;
+
+  /// A copy in which the ops with these ids have these attributes too, or instead. This is how ops
+  /// that hold extents, such as a reshape, follow a change of shapes.
+  Partition with_attributes(const std::map<Id, Attributes>& changes) const;
 
   /// Compiles for the ports as the graph describes them, but for those given here, in any order.
   ///

@@ -1,0 +1,83 @@
+#include "interface/schemas/families.hpp"
+
+namespace tenon::schema {
+namespace {
+
+const Dims& shape_attribute(const Attributes& attributes) {
+  const Dims& shape = attributes[attr::shape];
+  if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 0; }))
+    fail(Status::invalid_shape, "expected no negative extent, found shape ", shape);
+  return shape;
+}
+
+Shapes infer_scalar(const Attributes& /*attributes*/, const Shapes& /*inputs*/) { return {{}}; }
+
+Shapes infer_range(const Attributes& attributes, const Shapes& /*inputs*/) {
+  return {shape_attribute(attributes)};
+}
+
+Shapes infer_expand(const Attributes& attributes, const Shapes& inputs) {
+  const Dims& shape = shape_attribute(attributes);
+  if (!broadcasts_to(inputs[0], shape))
+    fail(Status::invalid_shape, "cannot expand ", inputs[0], " to ", shape);
+  return {shape};
+}
+
+Shapes infer_slice(const Attributes& attributes, const Shapes& inputs) {
+  Dims dst = inputs[0];
+  const Cut cut = cut_of(attributes, dst);
+  dst[cut.axis] = cut.count;
+  return {dst};
+}
+
+void check_slice(const Op& op) {
+  if (op.attributes[attr::step] < 1)
+    fail(Status::invalid_op, "expected a step of at least 1, found ", op.attributes[attr::step]);
+}
+
+Shapes infer_gather(const Attributes& attributes, const Shapes& inputs) {
+  return {gathered_shape(inputs, positive_axis(attributes[attr::axis], rank_of(inputs[0])))};
+}
+
+}  // namespace
+
+std::vector<Schema> indexing() {
+  const TypeList whole_bytes{f32, bf16, f16, s64, s32, s8, u8, boolean};
+  const PortSchema src = port("src", whole_bytes);
+  const PortSchema dst = port("dst", whole_bytes);
+  return {
+      {Constant,
+       "The scalar `value`. Unlike an input, it becomes part of the code that uses it",
+       {},
+       {port("dst", {f32, bf16, f16, boolean})},
+       {required(attr::value)},
+       infer_scalar},
+      {Range,
+       "`start + step * i`, where `i` counts through `shape` in row-major order",
+       {},
+       {port("dst", {s64})},
+       {required(attr::shape), {attr::start(0)}, {attr::step(1)}},
+       infer_range},
+      {Expand, "`src`, broadcast to `shape`", {src}, {dst}, {required(attr::shape)}, infer_expand},
+      {Slice,
+       "`src[start:stop:step]` on `axis`. As in Python, a negative bound counts from the end, and "
+       "one beyond an end stops there",
+       {src},
+       {dst},
+       {required(attr::axis), required(attr::start), required(attr::stop), {attr::step(1)}},
+       infer_slice,
+       check_slice},
+      {Gather,
+       "Each `indices` picks positions on one axis of `src`, from `axis` on. They are broadcast "
+       "together, and their shape takes the place of those axes. With `from_end`, a negative index "
+       "counts from the end. An index out of range fails the execution",
+       {src, port("indices", {s64}, untied)},
+       {dst},
+       {required(attr::axis), {attr::from_end(false)}},
+       infer_gather,
+       nullptr,
+       true},
+  };
+}
+
+}  // namespace tenon::schema
