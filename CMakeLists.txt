@@ -7,6 +7,7 @@ endif()
 
 option(TENON_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_TOOLS "Build the tenon command" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_PYTHON "Build the Python module, as pip does" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -30,6 +31,10 @@ add_subdirectory(kernels)
 add_subdirectory(passes)
 add_subdirectory(partition)
 add_subdirectory(integrations/dnnl)
+
+if(TENON_BUILD_PYTHON)
+  add_subdirectory(integrations/python)
+endif()
 
 if(TENON_BUILD_TOOLS OR TENON_BUILD_TESTS)
   add_subdirectory(benchmarks)

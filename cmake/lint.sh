@@ -51,6 +51,11 @@ check_includes() {
   return $status
 }
 
+# Prints the build folder that knows how to compile source $1.
+build_of() {
+  if [[ $1 == integrations/python/* ]]; then echo build-python; else echo build; fi
+}
+
 # Prints a hash of source $1, of every project header that it reaches, and of the settings.
 fingerprint() {
   local queue=("$1") header i
@@ -59,7 +64,7 @@ fingerprint() {
       [[ " ${queue[*]} " == *" $header "* ]] || queue+=("$header")
     done
   done
-  grep -F -- "/$1\"" build/compile_commands.json |
+  grep -F -- "/$1\"" "$(build_of "$1")/compile_commands.json" |
     cat - "${queue[@]}" .clang-tidy environment*.yml cmake/lint.sh | sha256sum | cut -d ' ' -f 1
 }
 
@@ -72,13 +77,13 @@ tidy() {
   mkdir -p $stamps
   for file in $(sources_for "$@"); do
     stamp=$stamps/$(fingerprint "$file")
-    [[ -f $stamp ]] || pending+=("$file" "$stamp")
+    [[ -f $stamp ]] || pending+=("-p=$(build_of "$file")" "$file" "$stamp")
   done
-  echo "clang-tidy: $((${#pending[@]} / 2)) files to check"
+  echo "clang-tidy: $((${#pending[@]} / 3)) files to check"
 
   # Clang has to be shown the headers that g++ finds by itself. One Highway target stands for all.
-  printf '%s\n' "${pending[@]}" | xargs -r -n 2 -P "$(nproc)" bash -c \
-    'clang-tidy "${@:1:$#-1}" && touch "${@: -1}"' clang-tidy -p build --quiet \
+  printf '%s\n' "${pending[@]}" | xargs -r -n 3 -P "$(nproc)" bash -c \
+    'clang-tidy "${@:1:$#-1}" && touch "${@: -1}"' clang-tidy --quiet \
     --extra-arg={--target="$(g++ -dumpmachine)",--sysroot="$(g++ -print-sysroot)"} \
     --extra-arg={--gcc-toolchain="$CONDA_PREFIX",-idirafter"$(g++ -print-file-name=include)"} \
     --extra-arg={-idirafter"$CONDA_PREFIX/include",-w,-fno-caret-diagnostics,-DHWY_COMPILE_ONLY_STATIC}
@@ -118,7 +123,11 @@ if [[ $mode == format ]]; then
 fi
 if [[ ${#python[@]} -gt 0 ]]; then
   ruff format --quiet --diff "${python[@]}" || status=1
-  ruff check --quiet --extend-select ANN,B,I,UP "${python[@]}" || status=1
+  ruff check --quiet "${python[@]}" || status=1
+  mapfile -t typed < <(printf '%s\n' "${python[@]}" | grep -E '^(benchmarks|examples)/')
+  # The installed package is the source together with the extension's stub.
+  .env-python/bin/mypy --no-error-summary --package tenon || status=1
+  [[ ${#typed[@]} -eq 0 ]] || .env-python/bin/mypy --no-error-summary "${typed[@]}" || status=1
 fi
 if [[ ${#cpp[@]} -gt 0 ]]; then
   clang-format --dry-run --Werror "${cpp[@]}" || status=1
