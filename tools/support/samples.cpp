@@ -14,13 +14,13 @@ namespace {
 using enum DataType;
 using enum OpKind;
 
-struct Range {
+struct Bounds {
   double low;
   double high;
 };
 
-constexpr Range around_zero(double reach) { return {-reach, reach}; }
-constexpr Range positive{0.5, 1.5};
+constexpr Bounds around_zero(double reach) { return {-reach, reach}; }
+constexpr Bounds positive{0.5, 1.5};
 
 struct Use {
   const Op* op;
@@ -37,8 +37,9 @@ class Roles {
     }
   }
 
-  Range range_for(const LogicalTensor& tensor) const {
-    if (const std::optional<Range> range = quantization_range(tensor)) return *range;
+  Bounds range_for(const LogicalTensor& tensor) const {
+    if (const std::optional<Bounds> range = quantization_range(tensor)) return *range;
+    if (const std::optional<Bounds> range = index_range(tensor)) return *range;
     switch (tensor.type) {
       case boolean: return {-1, 3};  // Rounds to true three times in four.
       case s8: return around_zero(100);
@@ -47,7 +48,7 @@ class Roles {
       case u4: return {-0.5, 15.5};
       // A scalar is a length, a seed or an offset, and equal lengths make a sensible mask.
       case s32:
-      case s64: return element_count(*tensor.shape) == 1 ? Range{16, 16} : around_zero(1000);
+      case s64: return element_count(*tensor.shape) == 1 ? Bounds{16, 16} : around_zero(1000);
       default: return float_range(tensor);
     }
   }
@@ -58,15 +59,24 @@ class Roles {
     for (auto use = first_uses_.find(id); use != first_uses_.end();
          use = first_uses_.find(use->second.op->outputs[0].id)) {
       const OpKind kind = use->second.op->kind;
-      if (kind != StaticReshape && kind != StaticTranspose && kind != Reorder && kind != TypeCast)
+      if (kind != StaticReshape && kind != StaticTranspose && kind != Reorder && kind != TypeCast &&
+          kind != Slice && kind != Expand)
         return use->second;
     }
     return std::nullopt;
   }
 
+  std::optional<Bounds> index_range(const LogicalTensor& tensor) const {
+    const std::optional<Use> use = use_of(tensor.id);
+    if (!use || use->op->kind != Gather || use->port == 0) return std::nullopt;
+    const Dims& source = *use->op->inputs[0].shape;
+    const int64_t axis = positive_axis(use->op->attributes[attr::axis], rank_of(source));
+    return Bounds{0, static_cast<double>(source[axis + use->port - 1] - 1)};
+  }
+
   // Scales are positive and bring weights to about 1 / sqrt(terms). Codes keep close to their zero
   // point where the scale is large, as they would otherwise saturate the next Quantize.
-  std::optional<Range> quantization_range(const LogicalTensor& tensor) const {
+  std::optional<Bounds> quantization_range(const LogicalTensor& tensor) const {
     const std::optional<Use> use = use_of(tensor.id);
     if (!use) return std::nullopt;
     const auto [op, port] = *use;
@@ -74,19 +84,19 @@ class Roles {
         (tensor.type == s8 || tensor.type == u8)) {
       const auto zero = static_cast<double>(op->attributes[attr::zps][0]);
       const double reach = std::clamp(2.0 / std::abs(op->attributes[attr::scales][0]), 2.4, 100.0);
-      return Range{std::max(zero - reach, tensor.type == u8 ? 0.0 : -128.0), zero + reach};
+      return Bounds{std::max(zero - reach, tensor.type == u8 ? 0.0 : -128.0), zero + reach};
     }
     if (op->kind != DynamicDequantize && op->kind != DynamicQuantize) return std::nullopt;
     const DataType codes = (op->kind == DynamicQuantize ? op->outputs : op->inputs)[0].type;
     const double reach = bits_of(codes) == 4 ? 8 : 128;
     const double middle =
         (codes == u4 || codes == u8) && tensor.type != s8 && tensor.type != s4 ? reach : 0;
-    if (port == 2) return Range{middle - 1.4, middle + 1.4};
+    if (port == 2) return Bounds{middle - 1.4, middle + 1.4};
     if (port == 0) return std::nullopt;
     const std::optional<Use> product = use_of(op->outputs[0].id);
     const bool weighs = product && product->op->kind == MatMul && product->port == 1;
     const double scale = 2 / reach / (weighs ? std::sqrt(std::max(fan_in(*product->op), 1.0)) : 1);
-    return Range{scale / 2, scale};
+    return Bounds{scale / 2, scale};
   }
 
   // The terms in each sum of a product with these weights.
@@ -99,7 +109,7 @@ class Roles {
         slice(permuted(weights, kernel_first_order(op.attributes, rank_of(weights))), 0, -1)));
   }
 
-  Range float_range(const LogicalTensor& tensor) const {
+  Bounds float_range(const LogicalTensor& tensor) const {
     const bool constant = tensor.property == Property::constant;
     const bool scalar = element_count(*tensor.shape) == 1;
     const std::optional<Use> use = use_of(tensor.id);
@@ -128,7 +138,7 @@ class Roles {
     if (kind == BatchNormForwardTraining) return port == 2 || port == 3 ? positive : around_zero(1);
     if (kind == BatchNormTrainingBackward || kind == LayerNormBackward)
       return port == 3 || port == 4 ? positive : around_zero(1);
-    if (kind == Log || kind == Sqrt || kind == Pow || kind == Reciprocal ||
+    if (kind == Log || kind == Rsqrt || kind == Sqrt || kind == Pow || kind == Reciprocal ||
         (kind == Divide && port == 1))
       return positive;
     if (kind == ReduceProd) return {0.99, 1.01};

@@ -37,7 +37,7 @@ class SpecGraph:
         self.fences: dict[int, int] = {}
 
         self._translation = translation
-        self._restless = translation.restless_nodes()
+        self._restless = translation.restless_nodes(graph.output_node())
         self._counter = count()
         self._ids: dict[Value | fx.Node, int] = {}
         self._fenced: dict[Value, int] = {}

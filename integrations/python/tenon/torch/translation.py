@@ -52,10 +52,15 @@ class Translation:
         for node in graph.nodes:
             self._visit(node)
 
-    def restless_nodes(self) -> set[fx.Node]:
-        """Those that depend on a size on which no product by weights does, like a cache's length."""
+    def restless_nodes(self, output: fx.Node) -> set[fx.Node]:
+        """In a graph that returns a growing cache, the nodes that depend on a size like its length.
+
+        Those are the sizes on which no product by weights depends.
+        """
         symbols = {node: symbols_around(node) for node in set(self.origins.values())}
         common = {s for node in symbols if node.target in WEIGHT_PRODUCTS for s in symbols[node]}
+        if symbols_around(output) <= common:
+            return set()
         return {node for node, own in symbols.items() if own - common}
 
     def _visit(self, node: fx.Node) -> None:
