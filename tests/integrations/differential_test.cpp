@@ -127,9 +127,11 @@ TEST(Differential, EveryKindOfOpAgreesWithOneDnn) {
       expect_agreement(generated_cases(count == nullptr ? 16 : std::stoul(count)));
   const std::set<std::string_view> never_alone{"BiasAddBackward", "Dropout", "End", "Pow",
                                                "Reciprocal",      "Wildcard"};
-  for (const Schema& schema : schemas())
-    EXPECT_TRUE(compared.contains(schema.kind) || never_alone.contains(name_of(schema.kind)))
-        << name_of(schema.kind) << " was never compared";
+#define TENON_LIST_KIND(name) OpKind::name,
+  for (const OpKind kind : {TENON_DNNL_OP_KINDS(TENON_LIST_KIND)})
+    EXPECT_TRUE(compared.contains(kind) || never_alone.contains(name_of(kind)))
+        << name_of(kind) << " was never compared";
+#undef TENON_LIST_KIND
 }
 
 Op single(OpKind kind, const std::vector<Dims>& shapes, const Attributes& attributes,

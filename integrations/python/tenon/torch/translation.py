@@ -68,7 +68,8 @@ class Translation:
         if node.op != "call_function":
             self._supply(node)
         elif whole in self._tuples:
-            self._define(node, self._tuples[whole][node.args[1]])  # type: ignore[index]
+            if node.users:
+                self._define(node, self._tuples[whole][node.args[1]])  # type: ignore[index]
             if whole in self.on_demand:
                 self.on_demand.add(node)
         elif isinstance(example(node), torch.SymInt) and self._can_hold(example(node)):
@@ -112,7 +113,9 @@ class Translation:
             self._define(node, result)
         else:
             require(all(user.target is operator.getitem for user in node.users))
-            self._adopt(node, [result[user.args[1]] for user in node.users])  # type: ignore[index]
+            parts = [user for user in node.users if user.users]
+            require(all(example(part) is not None for part in parts))
+            self._adopt(node, [result[part.args[1]] for part in parts])  # type: ignore[index]
             self._tuples[node] = result
         if node.target in VIEWS:
             self.on_demand.add(node)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from tenon import OpKind
+from tenon.torch.table.pointwise import arithmetic
 from tenon.torch.values import Size, Value, cast, expand, known, op, require, reshape
 
 aten = torch.ops.aten
@@ -18,9 +19,12 @@ def matmul(_: Tensor, a: Value, b: Value) -> Value:
     return op(OpKind.MatMul, a, b)
 
 
-def addmm(_: Tensor, bias: Value, a: Value, b: Value, beta: float, alpha: float) -> Value:
-    require(beta == 1 and alpha == 1)
-    return op(OpKind.MatMul, a, b, bias)
+def addmm(out: Tensor, bias: Value, a: Value, b: Value, beta: float, alpha: float) -> Value:
+    require(isinstance(beta, int | float) and isinstance(alpha, int | float))
+    if beta == 1 and alpha == 1:
+        return op(OpKind.MatMul, a, b, bias)
+    product = arithmetic(OpKind.Multiply, out, op(OpKind.MatMul, a, b), alpha)
+    return product if beta == 0 else arithmetic(OpKind.Add, out, product, bias, beta)
 
 
 def repeat_heads(x: Value, heads: Size) -> Value:

@@ -44,7 +44,7 @@ def extreme(kind: OpKind, out: Tensor, a: Operand, b: Operand) -> Value:
     return op(kind, cast(a, out.dtype), cast(b, out.dtype))
 
 
-def clamp(out: Tensor, x: Value, low: Number | None = None, high: Number | None = None) -> Value:
+def clamp(out: Tensor, x: Value, low: Operand | None = None, high: Operand | None = None) -> Value:
     if isinstance(low, int | float) and isinstance(high, int | float) and low <= high:
         if out.dtype.is_floating_point:
             return unary(OpKind.Clamp, out, x, min=float(low), max=float(high))
@@ -137,8 +137,11 @@ ROWS: dict[object, Callable[..., Value]] = {
     **{packet.Scalar: row for packet, row in _BINARY.items()},
     aten.bitwise_not.default: partial(logical, OpKind.LogicalNot),
     aten.clamp.default: clamp,
-    aten.clamp_max.default: lambda out, x, high: clamp(out, x, None, high),
-    aten.clamp_min.default: clamp,
+    aten.clamp.Tensor: clamp,
+    aten.clamp_max.default: partial(extreme, OpKind.Minimum),
+    aten.clamp_max.Tensor: partial(extreme, OpKind.Minimum),
+    aten.clamp_min.default: partial(extreme, OpKind.Maximum),
+    aten.clamp_min.Tensor: partial(extreme, OpKind.Maximum),
     aten.elu.default: elu,
     aten.gelu.default: lambda out, x, mode: unary(OpKind.GELU, out, x, mode=gelu_mode(mode)),
     aten.gelu_backward.default: lambda out, gradient, x, mode: gradient_of(
