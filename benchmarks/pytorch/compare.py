@@ -54,7 +54,9 @@ def measure(case: Case, sides: list[str], rounds: int) -> dict[str, float]:
                 job()
                 samples[side].append(seconds := perf_counter() - start)
             if side == "frozen":
-                samples["inside"].append((statistics.seconds + statistics.compile_seconds) / seconds)
+                samples["inside"].append(
+                    (statistics.seconds + statistics.compile_seconds) / seconds
+                )
                 samples["lengths"].append(statistics.compile_seconds / seconds)
     return {name: median(each) for name, each in samples.items()} | {"compile": jobs["frozen"][1]}
 

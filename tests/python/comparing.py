@@ -15,7 +15,9 @@ def assert_close(actual, expected, tolerance=1e-4):
 
 
 def strides_of(tensor):
-    return [stride for extent, stride in zip(tensor.shape, tensor.stride(), strict=True) if extent > 1]
+    return [
+        stride for extent, stride in zip(tensor.shape, tensor.stride(), strict=True) if extent > 1
+    ]
 
 
 def compare(function, *inputs, tolerance=1e-4, **settings):

@@ -28,7 +28,9 @@ def whisper():
 ENCODERS = {
     "bert": (lambda: hf.BertModel(hf.BertConfig(vocab_size=99, **SMALL)), text),
     "resnet": (
-        lambda:  hf.ResNetModel(hf.ResNetConfig(embedding_size=8, hidden_sizes=[16, 32], depths=[1, 2])),
+        lambda: hf.ResNetModel(
+            hf.ResNetConfig(embedding_size=8, hidden_sizes=[16, 32], depths=[1, 2])
+        ),
         lambda batch, size: [torch.randn(batch, 3, 5 * size, 32)],
     ),
     "vit": (

@@ -14,8 +14,111 @@ from tenon.torch.assembly import assemble
 from tenon.torch.table import TRANSLATIONS
 from tenon.torch.translation import Translation
 
-NAMES = ["__rsub__", "abs", "add", "addmm", "amax", "amin", "arange", "bitwise_and", "bitwise_not", "bitwise_or", "bmm", "bfloat16", "bool", "cat", "clamp", "clamp_max", "clamp_min", "clone", "cos", "div.no_rounding_mode", "eq", "exp", "expand", "float", "full", "full_like", "gather", "ge", "gt", "__getitem__", "index_select", "le", "log", "log_softmax", "logical_and", "logical_not", "logical_or", "long", "lt", "masked_fill", "maximum", "mean", "minimum", "mm", "mul", "native_layer_norm", "ne", "neg", "new_full", "new_ones", "new_zeros", "ones", "ones_like", "permute", "pow", "reciprocal", "rsqrt", "rsub", "scalar_tensor", "select", "sigmoid", "sin", "slice", "softmax", "split", "split_with_sizes", "sqrt", "squeeze", "squeeze.multiple", "sub", "sum", "t", "tanh", "transpose", "unbind", "unsqueeze", "view", "where", "zeros", "zeros_like", "torch.ops.aten._safe_softmax.default"]
-FUNCTIONAL = ["avg_pool2d", "batch_norm", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "elu", "embedding", "gelu", "group_norm", "hardsigmoid", "hardswish", "hardtanh", "leaky_relu", "max_pool2d", "mish", "relu", "silu", "scaled_dot_product_attention"]
+NAMES = [
+    "__rsub__",
+    "abs",
+    "add",
+    "addmm",
+    "amax",
+    "amin",
+    "arange",
+    "bitwise_and",
+    "bitwise_not",
+    "bitwise_or",
+    "bmm",
+    "bfloat16",
+    "bool",
+    "cat",
+    "clamp",
+    "clamp_max",
+    "clamp_min",
+    "clone",
+    "cos",
+    "div.no_rounding_mode",
+    "eq",
+    "exp",
+    "expand",
+    "float",
+    "full",
+    "full_like",
+    "gather",
+    "ge",
+    "gt",
+    "__getitem__",
+    "index_select",
+    "le",
+    "log",
+    "log_softmax",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "long",
+    "lt",
+    "masked_fill",
+    "maximum",
+    "mean",
+    "minimum",
+    "mm",
+    "mul",
+    "native_layer_norm",
+    "ne",
+    "neg",
+    "new_full",
+    "new_ones",
+    "new_zeros",
+    "ones",
+    "ones_like",
+    "permute",
+    "pow",
+    "reciprocal",
+    "rsqrt",
+    "rsub",
+    "scalar_tensor",
+    "select",
+    "sigmoid",
+    "sin",
+    "slice",
+    "softmax",
+    "split",
+    "split_with_sizes",
+    "sqrt",
+    "squeeze",
+    "squeeze.multiple",
+    "sub",
+    "sum",
+    "t",
+    "tanh",
+    "transpose",
+    "unbind",
+    "unsqueeze",
+    "view",
+    "where",
+    "zeros",
+    "zeros_like",
+    "torch.ops.aten._safe_softmax.default",
+]
+FUNCTIONAL = [
+    "avg_pool2d",
+    "batch_norm",
+    "conv1d",
+    "conv2d",
+    "conv3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "elu",
+    "embedding",
+    "gelu",
+    "group_norm",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "leaky_relu",
+    "max_pool2d",
+    "mish",
+    "relu",
+    "silu",
+    "scaled_dot_product_attention",
+]
 WITH_GRADIENTS = {"sigmoid", "tanh", "gelu", "relu", "conv1d", "conv2d", "conv_transpose2d"}
 
 INFOS = {info.full_name: info for info in op_db}
@@ -60,7 +163,12 @@ def check_sample(info, sample, gradients):
     with torch.no_grad():
         actual = assemble(module, parameters=(), freeze=False)(*tensors)
     torch.testing.assert_close(
-        tree_leaves(actual), expected, rtol=1e-4, atol=1e-4, equal_nan=True, msg=lambda m: f"{m}\n{sample}"
+        tree_leaves(actual),
+        expected,
+        rtol=1e-4,
+        atol=1e-4,
+        equal_nan=True,
+        msg=lambda m: f"{m}\n{sample}",
     )
     return {node.target for node in Translation(module.graph).origins.values()}
 
@@ -77,7 +185,7 @@ def check_op(name, most):
     for dtype in {torch.float32, torch.int64, torch.bool} & info.supported_dtypes("cpu"):
         gradients = dtype.is_floating_point and name.split(".")[-1] in WITH_GRADIENTS
         samples = list(info.sample_inputs("cpu", dtype, requires_grad=gradients))
-        samples = samples[:: len(samples) // most + 1] 
+        samples = samples[:: len(samples) // most + 1]
         if isinstance(info, BinaryUfuncInfo) and info.supports_rhs_python_scalar:
             samples += with_numbers(samples[-1], name.startswith("bitwise"))
         for sample in samples:

@@ -45,7 +45,9 @@ def train_one_rank(rank, rendezvous):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     model, x = network(), torch.randn(2, 4, 3, 8, 8)
-    shared = nn.parallel.DistributedDataParallel(torch.compile(copy.deepcopy(model), backend="tenon"))
+    shared = nn.parallel.DistributedDataParallel(
+        torch.compile(copy.deepcopy(model), backend="tenon")
+    )
     with tenon.torch.record() as statistics:
         actual = gradients(shared, x[rank])
     assert_close(actual, gradients(model, x.flatten(0, 1)))

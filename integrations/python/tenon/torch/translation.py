@@ -48,7 +48,7 @@ class Translation:
         #: Views and sizes. Tenon has its own, and PyTorch makes those that it needs itself, so that
         #: results alias as they do in eager mode.
         self.on_demand: set[fx.Node] = set()
-        self._tuples: dict[fx.Node, Sequence[Value | None]] = {}
+        self._tuples: dict[fx.Node, Any] = {}
         for node in graph.nodes:
             self._visit(node)
 
@@ -69,7 +69,7 @@ class Translation:
             self._supply(node)
         elif whole in self._tuples:
             if node.users:
-                self._define(node, self._tuples[whole][node.args[1]])  # type: ignore[index]
+                self._define(node, self._tuples[whole][node.args[1]])
             if whole in self.on_demand:
                 self.on_demand.add(node)
         elif isinstance(example(node), torch.SymInt) and self._can_hold(example(node)):
@@ -121,9 +121,9 @@ class Translation:
             self.on_demand.add(node)
 
     def _arguments(self, node: fx.Node) -> Iterator[Any]:
-        def operand(argument: fx.Node) -> Value | torch.SymInt:
+        def operand(argument: fx.Node) -> Any:
             require(self._can_hold(example(argument)))
-            return self.values.get(argument, example(argument))  # type: ignore[no-any-return]
+            return self.values.get(argument, example(argument))
 
         given, named = fx.map_arg((node.args, node.kwargs), operand)
         yield from given

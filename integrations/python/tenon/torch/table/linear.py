@@ -87,7 +87,8 @@ def convolution(
 ) -> Value:
     require(known(x.shape[1] > 0))
     inputs = [x, weights, bias] if bias else [x, weights]
-    how = window(x.rank - 2, strides, padding, dilations=dilations) | {"groups": groups}
+    how = window(x.rank - 2, strides, padding, dilations=dilations)
+    how["groups"] = groups
     if not transposed:
         return op(OpKind.Convolution, *inputs, weights_format="OIX", **how)
     extra = per_axis(x.rank - 2, output_padding)
@@ -97,12 +98,13 @@ def convolution(
 def convolution_gradients(
     _: Sequence[Tensor | None], gradient: Value, x: Value, weights: Value, *settings: Any
 ) -> list[Value]:
-    _bias_shape, strides, padding, dilations, transposed, _extra, groups, _wanted = settings
+    _bias_shape, strides, padding, dilations, transposed, extra, groups, _wanted = settings
     require(known(x.shape[1] > 0))
-    how = window(x.rank - 2, strides, padding, dilations=dilations) | {"groups": groups}
+    how = window(x.rank - 2, strides, padding, dilations=dilations)
+    how["groups"] = groups
     how["weights_format"] = "IOX" if transposed else "OIX"
     if transposed:
-        require(not any(_extra))
+        require(not any(extra))
         of_x = op(OpKind.ConvTransposeBackwardData, gradient, weights, **how)
     else:
         of_x = op(OpKind.ConvolutionBackwardData, gradient, weights, dst_shape=list(x.shape), **how)

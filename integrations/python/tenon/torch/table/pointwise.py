@@ -45,9 +45,9 @@ def extreme(kind: OpKind, out: Tensor, a: Operand, b: Operand) -> Value:
 
 
 def clamp(out: Tensor, x: Value, low: Operand | None = None, high: Operand | None = None) -> Value:
-    if isinstance(low, int | float) and isinstance(high, int | float) and low <= high:
-        if out.dtype.is_floating_point:
-            return unary(OpKind.Clamp, out, x, min=float(low), max=float(high))
+    numbers = isinstance(low, int | float) and isinstance(high, int | float) and low <= high
+    if numbers and out.dtype.is_floating_point:
+        return unary(OpKind.Clamp, out, x, min=low, max=high)
     x = x if low is None else extreme(OpKind.Maximum, out, x, low)
     return x if high is None else extreme(OpKind.Minimum, out, x, high)
 
