@@ -48,7 +48,7 @@ class Translation:
         #: Views and sizes. Tenon has its own, and PyTorch makes those that it needs itself, so that
         #: results alias as they do in eager mode.
         self.on_demand: set[fx.Node] = set()
-        self._tuples: dict[fx.Node, Any] = {}
+        self._tuples: dict[object, Any] = {}
         for node in graph.nodes:
             self._visit(node)
 
