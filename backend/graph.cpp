@@ -1,6 +1,5 @@
 #include "backend/graph.hpp"
 
-#include "interface/ordering.hpp"
 #include "interface/text.hpp"
 
 namespace tenon::ir {
@@ -35,33 +34,49 @@ Dims Graph::domain_of(const Node& node) const {
   Dims domain;
   for (const auto* side : {&node.inputs, &node.outputs}) {
     for (const ValueId id : *side) {
-      const std::optional<Dims> wider = broadcast(domain, value(id).shape);
+      if (value(id).shape == domain) continue;
+      std::optional<Dims> wider = broadcast(domain, value(id).shape);
       if (!wider)
         fail(Status::invalid_shape, "shapes ", domain, " and ", value(id).shape,
              " do not broadcast");
-      domain = *wider;
+      domain = *std::move(wider);
     }
   }
   return domain;
 }
 
 std::vector<NodeId> Graph::schedule() const {
-  // Vertex 0 stands for the caller, who needs the outputs. Node n is vertex n + 1.
-  Dependencies dependencies(nodes_.size() + 1);
-  const auto depend = [&](size_t vertex, ValueId id) {
-    if (value(id).producer != no_node) dependencies[vertex].push_back(value(id).producer + 1);
+  // Every pass asks for this, so it walks the edges where they are, and builds no lists of them.
+  enum class Mark : std::uint8_t { unseen, open, done };
+  struct Visit {
+    NodeId node;
+    size_t next_input = 0;
   };
-  for (const Port& output : outputs_) depend(0, output.value);
-  for (NodeId id = 0; id < node_count(); ++id) {
-    if (node(id).erased) continue;
-    for (const ValueId input : node(id).inputs) depend(id + 1, input);
-  }
-  const Ordering ordering = order_by(dependencies);
-  if (!ordering.cycle.empty()) fail(Status::internal, "the IR has a cycle");
-
+  std::vector<Mark> marks(nodes_.size(), Mark::unseen);
+  std::vector<Visit> path;
   std::vector<NodeId> order;
-  for (size_t i = 0; ordering.order[i] != 0; ++i)
-    order.push_back(static_cast<NodeId>(ordering.order[i]) - 1);
+  path.reserve(nodes_.size());
+  order.reserve(nodes_.size());
+  const auto need = [&](ValueId id) {
+    const NodeId producer = value(id).producer;
+    if (producer == no_node || marks[producer] == Mark::done) return;
+    if (marks[producer] == Mark::open) fail(Status::internal, "the IR has a cycle");
+    marks[producer] = Mark::open;
+    path.push_back({producer});
+  };
+  for (const Port& output : outputs_) {
+    for (need(output.value); !path.empty();) {
+      Visit& visit = path.back();
+      const Node& current = node(visit.node);
+      if (!current.erased && visit.next_input < current.inputs.size()) {
+        need(current.inputs[visit.next_input++]);
+      } else {
+        marks[visit.node] = Mark::done;
+        order.push_back(visit.node);
+        path.pop_back();
+      }
+    }
+  }
   return order;
 }
 

@@ -20,6 +20,7 @@ struct Importer {
   void add_op(const Op& op, const Shapes& output_shapes) {
     std::vector<ValueId> inputs;
     std::vector<TensorType> types;
+    inputs.reserve(op.inputs.size());
     for (const LogicalTensor& input : op.inputs) inputs.push_back(values.at(input.id));
     for (const LogicalTensor& output : op.outputs)
       types.push_back({output.type, output_shapes[types.size()]});
@@ -51,14 +52,16 @@ Graph import_ops(std::span<const Op> ops, std::span<const LogicalTensor> inputs,
            to_string(input));
     importer.add_input(input, *input.shape, input.strides.value_or(dense_strides(*input.shape)));
   }
-  for (Op op : ops) {
+  Shapes shapes;
+  for (const Op& op : ops) {
+    shapes.resize(op.inputs.size());
+    for (size_t i = 0; i < shapes.size(); ++i)
+      shapes[i] = graph.value(importer.values.at(op.inputs[i].id)).shape;
+    std::optional<Op> shaped;
     for (const LogicalTensor& output : outputs)
       if (output.id == op.outputs[0].id && output.has_full_shape())
-        op.outputs[0].shape = output.shape;
-    Shapes shapes;
-    for (const LogicalTensor& input : op.inputs)
-      shapes.push_back(graph.value(importer.values.at(input.id)).shape);
-    importer.add_op(op, infer_output_shapes(op, shapes));
+        shaped.emplace(op).outputs[0].shape = output.shape;
+    importer.add_op(op, infer_output_shapes(shaped ? *shaped : op, shapes));
   }
   for (LogicalTensor output : outputs) {
     const ValueId id = importer.values.at(output.id);

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <functional>
 
 #include "backend/text_form.hpp"
@@ -42,6 +43,18 @@ std::string print_value(const Program& program) {
   return cat("[", join(steps), ends_in_result ? "" : " -> " + join(results), "]");
 }
 
+bool same_value(const Field& a, const Field& b) {
+  return std::visit(
+      [&]<class T>(const T* value) {
+        const T& other = *std::get<T*>(b.value);
+        if constexpr (std::same_as<T, float>)
+          return *value == other && std::signbit(*value) == std::signbit(other);
+        else
+          return *value == other;
+      },
+      a.value);
+}
+
 // Fields that have their default values are left out.
 std::string print_fields(Operation op) {
   std::vector<std::string> parts;
@@ -59,8 +72,8 @@ std::string print_fields(Operation op) {
   const Fields fields = fields_of(op);
   const Fields defaults = fields_of(blank);
   for (size_t i = 0; i < fields.size(); ++i)
-    if (const std::string text = print(fields[i]); text != print(defaults[i]))
-      parts.push_back(cat(fields[i].name, "=", text));
+    if (!same_value(fields[i], defaults[i]))
+      parts.push_back(cat(fields[i].name, "=", print(fields[i])));
   return parts.empty() ? "" : cat(" {", join(parts), "}");
 }
 
@@ -68,8 +81,16 @@ std::string print_strides(const Dims& shape, const std::optional<Dims>& strides)
   return strides && !is_dense(shape, *strides) ? cat("@", *strides) : "";
 }
 
+void append_type(std::string& text, const Value& value) {
+  append(text, value.type);
+  append(text, value.shape);
+  text += print_strides(value.shape, value.strides);
+}
+
 std::string print_type(const Value& value) {
-  return cat(value.type, value.shape, print_strides(value.shape, value.strides));
+  std::string text;
+  append_type(text, value);
+  return text;
 }
 
 std::string print_node(const Graph& graph, const Node& node, const Namer& name) {
@@ -101,10 +122,12 @@ std::string print_node(const Graph& graph, NodeId id) {
 
 std::string signature_of(const Graph& graph, const Node& node) {
   std::string text = print(node.op);
-  for (const ValueId id : node.inputs)
-    text += cat(graph.value(id).constant ? " const " : " ", print_type(graph.value(id)));
+  for (const ValueId id : node.inputs) {
+    text += graph.value(id).constant ? " const " : " ";
+    append_type(text, graph.value(id));
+  }
   text += " ->";
-  for (const ValueId id : node.outputs) text += " " + print_type(graph.value(id));
+  for (const ValueId id : node.outputs) append_type(text += " ", graph.value(id));
   return text;
 }
 

@@ -23,11 +23,11 @@ void Rewriter::set_origins(std::vector<Id> origins) { origins_ = std::move(origi
 void Rewriter::inherit_origins(std::span<const NodeId> nodes) {
   // A long chain of views folds into one node; naming them all would take quadratic time.
   constexpr size_t most_origins = 256;
-  std::set<Id> origins;
-  for (const NodeId id : nodes)
-    origins.insert(graph_->node(id).origins.begin(), graph_->node(id).origins.end());
-  origins_.assign(origins.begin(),
-                  std::next(origins.begin(), std::min(origins.size(), most_origins)));
+  origins_.clear();
+  for (const NodeId id : nodes) origins_.append_range(graph_->node(id).origins);
+  std::ranges::sort(origins_);
+  const size_t distinct = origins_.size() - std::ranges::unique(origins_).size();
+  origins_.resize(std::min(distinct, most_origins));
 }
 
 const std::vector<ValueId>& Rewriter::add_node(Operation op, std::vector<ValueId> inputs,
@@ -142,12 +142,16 @@ void Rewriter::erase_if_unused(NodeId root) {
   const auto is_used = [&](ValueId id) {
     return (*this)[id].is_output() || !(*this)[id].users.empty();
   };
+  const auto is_garbage = [&](NodeId id) {
+    return id != no_node && !graph_->node(id).erased &&
+           std::ranges::none_of(graph_->node(id).outputs, is_used);
+  };
+  if (!is_garbage(root)) return;
   for (std::vector<NodeId> candidates{root}; !candidates.empty();) {
     const NodeId id = candidates.back();
     candidates.pop_back();
-    if (id == no_node) continue;
+    if (!is_garbage(id)) continue;
     Node& node = graph_->nodes_[id];
-    if (node.erased || std::ranges::any_of(node.outputs, is_used)) continue;
     node.erased = true;
     for (const ValueId input : node.inputs) {
       Value& value = graph_->values_[input];

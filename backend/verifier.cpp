@@ -12,8 +12,8 @@
 namespace tenon::ir {
 namespace {
 
-void require(bool holds, std::string_view what) {
-  if (!holds) fail(Status::invalid_graph, "expected ", what);
+void require(bool holds, const auto&... what) {
+  if (!holds) fail(Status::invalid_graph, "expected ", what...);
 }
 
 class NodeVerifier {
@@ -31,8 +31,7 @@ class NodeVerifier {
       op.outputs.push_back({0, graph_.value(id).type, graph_.value(id).shape});
     require(schema_of(spec.kind).infer != nullptr, "an op that Tenon runs");
     shapes = infer_output_shapes(validated(op), shapes);
-    for (size_t i = 0; i < shapes.size(); ++i)
-      require(out(i) == shapes[i], cat("shape ", shapes[i]));
+    for (size_t i = 0; i < shapes.size(); ++i) require(out(i) == shapes[i], "shape ", shapes[i]);
   }
 
   void operator()(const Eltwise& op) const {
@@ -46,7 +45,7 @@ class NodeVerifier {
     Dims line = domain;
     if (op.axis != 0) line.end()[op.axis] = 1;
     for (size_t i = 0; i < node_.outputs.size(); ++i)
-      require(out(i) == domain || out(i) == line, cat("outputs of shape ", domain));
+      require(out(i) == domain || out(i) == line, "outputs of shape ", domain);
   }
 
   void operator()(const Dequantize& /*op*/) const {
@@ -222,8 +221,8 @@ class NodeVerifier {
   }
 
   void check_arity(size_t inputs, size_t outputs) const {
-    require(node_.inputs.size() == inputs && node_.outputs.size() == outputs,
-            cat(inputs, " inputs and ", outputs, " outputs"));
+    require(node_.inputs.size() == inputs && node_.outputs.size() == outputs, inputs,
+            " inputs and ", outputs, " outputs");
   }
 
   static Dims product_shape(const Dims& a, const Dims& b) {
@@ -272,8 +271,8 @@ class NodeVerifier {
 
   void check_epilogue(const Program& post) const {
     const size_t operands = operand_count(node_.op);
-    require(node_.inputs.size() >= operands && node_.outputs.size() == 1,
-            cat(operands, " operands and one output"));
+    require(node_.inputs.size() >= operands && node_.outputs.size() == 1, operands,
+            " operands and one output");
     check_post(post, out());
   }
 
@@ -343,9 +342,9 @@ void verify_output_layouts(const Graph& graph) {
     const ValueId storage = graph.storage_of(port.value);
     require(graph.value(storage).producer != no_node && covers_storage(graph, port.value) &&
                 claimed.insert(storage).second,
-            cat("output ", port.id, " to have memory of its own"));
-    require(!port.strides || same_strides(value.shape, *port.strides, *value.strides),
-            cat("output ", port.id, " to have the strides asked for"));
+            "output ", port.id, " to have memory of its own");
+    require(!port.strides || same_strides(value.shape, *port.strides, *value.strides), "output ",
+            port.id, " to have the strides asked for");
   }
 }
 

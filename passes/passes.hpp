@@ -36,7 +36,7 @@ struct Pass {
 
 /// Every pass, in order.
 std::span<const Pass> pipeline();
-/// Runs the passes that are enabled, and verifies the graph after each.
+/// Runs the passes that are enabled. Verifies the graph once they are done, ahead of `plan_memory`.
 void compile(Compilation& compilation, std::span<const Pass> passes = pipeline());
 
 // Each pass is right on any valid graph. Its source file says what it does.

@@ -1,4 +1,5 @@
 #include <array>
+#include <ranges>
 
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
@@ -46,15 +47,25 @@ Compilation::Compilation(ir::Graph graph, Options options, FpMath fpmath)
 std::span<const Pass> pipeline() { return all_passes; }
 
 void compile(Compilation& compilation, std::span<const Pass> passes) {
+  std::vector<const Pass*> unverified;
+  const auto verify_so_far = [&] {
+    if (unverified.empty()) return;
+    try {
+      verify(compilation.graph, unverified.back()->leaves);
+    } catch (const Error& error) {
+      fail(Status::internal, "pass ", join(unverified | std::views::transform(&Pass::name), " or "),
+           " broke the graph: ", error.what());
+    }
+    unverified.clear();
+  };
   for (const Pass& pass : passes) {
     if (pass.optional && !compilation.options.enabled(pass.name)) continue;
+    const bool changes_graph = pass.run != plan_memory;
+    if (!changes_graph) verify_so_far();
     pass.run(compilation);
-    try {
-      verify(compilation.graph, pass.leaves);
-    } catch (const Error& error) {
-      fail(Status::internal, "pass ", pass.name, " broke the graph: ", error.what());
-    }
+    if (changes_graph) unverified.push_back(&pass);
   }
+  verify_so_far();
 }
 
 }  // namespace tenon::passes

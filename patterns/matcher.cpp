@@ -18,15 +18,26 @@ std::optional<ValueId> Match::find(std::string_view name, int scope) const {
 class Matcher {
  public:
   Matcher(const ir::Graph& graph, NodeId root, const MatchOptions& options)
-      : graph_(graph), options_(options), match_(graph, root) {}
+      : graph_(graph), options_(options), match_(graph, root) {
+    swap_with_spare_lists();
+  }
 
   std::optional<Match> run(const Pattern& pattern) && {
-    if (match_.root().outputs.empty() || !solve({&pattern, match_.root().outputs[0]}))
-      return std::nullopt;
-    return std::move(match_);
+    if (!match_.root().outputs.empty() && solve({&pattern, match_.root().outputs[0]}))
+      return std::move(match_);
+    swap_with_spare_lists();
+    return std::nullopt;
   }
 
  private:
+  // Most attempts fail, which leaves their lists empty. The next one takes over the memory.
+  void swap_with_spare_lists() {
+    thread_local std::pair<decltype(match_.nodes_), decltype(match_.bindings_)> spare;
+    auto& [nodes, bindings] = spare;
+    match_.nodes_.swap(nodes);
+    match_.bindings_.swap(bindings);
+  }
+
   struct Goal {
     const Pattern* pattern;
     ValueId value;

@@ -6,6 +6,7 @@
 #include "backend/import.hpp"
 #include "backend/text_form.hpp"
 #include "interface/text.hpp"
+#include "passes/passes.hpp"
 #include "tests/support/graph_harness.hpp"
 
 namespace tenon::test {
@@ -16,10 +17,10 @@ unsigned from_environment(const char* name, unsigned otherwise) {
   return value == nullptr ? otherwise : std::stoul(value);
 }
 
-std::string text_of(const Graph& graph) {
+ir::Graph imported(const Graph& graph) {
   std::vector<Op> ops = graph.ops();
   std::erase_if(ops, [](const Op& op) { return op.kind == OpKind::End; });
-  return ir::print(ir::import_ops(ops, graph.inputs(), graph.outputs()));
+  return ir::import_ops(ops, graph.inputs(), graph.outputs());
 }
 
 // TENON_RANDOM_GRAPHS sets how many graphs are tried, and TENON_RANDOM_SEED the first of them.
@@ -33,10 +34,18 @@ TEST(RandomGraphs, MatchTheReferenceUnderEveryPolicy) {
       ++ill_conditioned;
       continue;
     }
-    SCOPED_TRACE(cat("seed ", seed, ":\n", text_of(graph)));
+    SCOPED_TRACE(cat("seed ", seed, ":\n", ir::print(imported(graph))));
     EXPECT_NO_THROW(expect_matches_reference(graph));
   }
   EXPECT_LE(ill_conditioned, count / 5);
+}
+
+TEST(RandomGraphs, AreValidAfterEveryPass) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    passes::Compilation compilation(imported(random_graph(seed)), {});
+    for (const passes::Pass& pass : passes::pipeline())
+      ASSERT_NO_THROW(passes::compile(compilation, {&pass, 1})) << "seed " << seed;
+  }
 }
 
 TEST(RandomGraphs, HoldEveryKindOfOp) {

@@ -1,9 +1,12 @@
+from functools import partial
+
 import pytest
 import torch
 import transformers as hf
 from comparing import assert_close
 
 import tenon.torch
+from tenon.torch.specialization import Specializer
 
 SMALL = {
     "hidden_size": 32,
@@ -88,3 +91,22 @@ def test_a_decoder_gives_eager_modes_tokens(name, freeze, cache):
     assert_close(actual.logits, expected.logits)
     assert statistics.kernels["attention"] == 2 * tokens
     assert cache or not statistics.left_to_pytorch
+
+
+@pytest.mark.parametrize("name", DECODERS)
+def test_a_new_length_compiles_the_mask_and_one_layers_attention(name, monkeypatch):
+    model, prompt = DECODERS[name]().eval(), torch.randint(99, (1, 5))
+    model.compile(backend="tenon", options={"freeze": True})
+    generate = partial(model.generate, prompt, attention_mask=torch.ones_like(prompt))
+    generate(max_new_tokens=5)
+    compiled, compile_code = [], Specializer._compile
+
+    def watched(*arguments):
+        code = compile_code(*arguments)
+        compiled.append({kernel.op for kernel in code.compiled.kernels})
+        return code
+
+    monkeypatch.setattr(Specializer, "_compile", watched)
+    generate(max_new_tokens=6)
+    assert ["attention" in ops for ops in compiled] == [False, True]
+    assert not any("matmul" in ops for ops in compiled)

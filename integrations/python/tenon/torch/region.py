@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
+from torch._C._dynamo.guards import _empty_strided_cpu
 
 import tenon
 from tenon.torch import statistics, weights
@@ -30,10 +31,7 @@ class Region:
         self, inputs: Sequence[torch.Tensor], sizes: tuple[int, ...]
     ) -> list[torch.Tensor]:
         code = self._specializer.code_for(inputs, sizes)
-        outputs = [
-            torch.empty_strided(shape, strides, dtype=dtype, device="cpu")
-            for shape, strides, dtype in code.outputs
-        ]
+        outputs = [_empty_strided_cpu(*layout) for layout in code.outputs]  # Skips the dispatcher.
         addresses = [each.data_ptr() for each in (*inputs, *outputs)]
         compiled = code.compiled
         if self._frozen:

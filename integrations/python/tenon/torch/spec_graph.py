@@ -1,6 +1,7 @@
 """Writes a translated graph as a Tenon graph, with Wildcards for what PyTorch runs."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 import torch
@@ -40,7 +41,7 @@ class SpecGraph:
         self._restless = translation.restless_nodes(graph.output_node())
         self._counter = count()
         self._ids: dict[Value | fx.Node, int] = {}
-        self._fenced: dict[Value, int] = {}
+        self._fenced: dict[int, int] = {}
 
         output = graph.output_node()
         needs = {node: list(self._stored_inputs(node)) for node in [*translation.foreign, output]}
@@ -49,7 +50,9 @@ class SpecGraph:
             value = translation.values.get(node)
             if value is None or value.kind is None:
                 self._ids[value or node] = next(self._counter)
-        for value in self._live_values(seen):
+        live = self._live_values(seen)
+        self._shared = self._shared_by_layers(live)
+        for value in live:
             if value in seen or value.kind not in REPEATED:
                 self._ids[value] = self._add(value, self._is_restless(value))
         self._add_wildcards(needs)
@@ -76,6 +79,24 @@ class SpecGraph:
     def _is_restless(self, value: Value) -> bool:
         return self._translation.origins[value] in self._restless
 
+    def _shared_by_layers(self, live: Sequence[Value]) -> set[Value]:
+        """The restless values, such as a mask, that several restless partitions read."""
+        shared = set()
+        # Whether each reader is restless, and the most fences between it and the graph's end.
+        readers = defaultdict[Value, set[tuple[bool, int]]](set)
+        for value in reversed(live):
+            places = readers[value]
+            if value.kind not in REPEATED or not places:
+                restless = self._is_restless(value)
+                depth = max((fences + (kind != restless) for kind, fences in places), default=0)
+                if restless and sum(kind for kind, _ in places) > 1:
+                    shared.add(value)
+                    depth += 2
+                places = {(restless, depth)}
+            for each in value.inputs:
+                readers[each] |= places
+        return shared
+
     def _add(self, value: Value, restless: bool) -> int:
         inputs = [self._input(each, restless) for each in value.inputs]
         id = next(self._counter)
@@ -86,14 +107,24 @@ class SpecGraph:
     def _input(self, value: Value, restless: bool) -> int:
         if value.kind in REPEATED:
             return self._add(value, restless)
-        if value.kind is None or self._is_restless(value) == restless:
-            return self._ids[value]
-        if value not in self._fenced:
-            id = self._fenced[value] = next(self._counter)
-            self.fences[id] = self._ids[value]
-            sides = [tensor(self._ids[value], value.dtype)], [tensor(id, value.dtype)]
+        id = self._ids[value]
+        if value.kind is None:
+            return id
+        if self._is_restless(value) != restless:
+            return self._behind_fence(id, value.dtype)
+        if value in self._shared:
+            # Apart from its first reader, so that this is like the others. With one fence, it would
+            # join the ops that feed that reader.
+            return self._behind_fence(self._behind_fence(id, value.dtype), value.dtype)
+        return id
+
+    def _behind_fence(self, source: int, dtype: torch.dtype) -> int:
+        if source not in self._fenced:
+            id = self._fenced[source] = next(self._counter)
+            self.fences[id] = source
+            sides = [tensor(source, dtype)], [tensor(id, dtype)]
             self.graph.add(Op(id, OpKind.Wildcard, *sides, name="fence"))
-        return self._fenced[value]
+        return self._fenced[source]
 
     def _exposed(self, node: fx.Node) -> LogicalTensor:
         value = self._translation.values.get(node)

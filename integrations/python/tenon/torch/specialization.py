@@ -122,11 +122,15 @@ class Specializer:
             ]
             for port in template.outputs:
                 if layout := template.layouts.get(port.id):
-                    ports.append(LogicalTensor(port.id, port.type, *(filled(x, sizes) for x in layout)))
+                    ports.append(
+                        LogicalTensor(port.id, port.type, *(filled(x, sizes) for x in layout))
+                    )
             attributes = {
                 id: {name: filled(each, sizes) for name, each in own.items()}
                 for id, own in template.attributes.items()
             }
             compiled = template.partition.with_attributes(attributes).compile(ports)
             outputs = zip(compiled.outputs, template.dtypes, strict=True)
-            return Code(compiled, [(port.shape, port.strides, dtype) for port, dtype in outputs])
+            return Code(
+                compiled, [(tuple(x.shape), tuple(x.strides), dtype) for x, dtype in outputs]
+            )
