@@ -18,6 +18,7 @@ class Region:
         self._specializer = specializer
         roles = specializer.template.roles
         self._frozen = [i for i, role in enumerate(roles) if role is Role.FROZEN]
+        self._passed = [i for i, role in enumerate(roles) if role is not Role.FROZEN]
         ids = [specializer.template.inputs[i].id for i in self._frozen]
 
         # Other graphs may share a weight, and this one may be called with another model's.
@@ -32,12 +33,11 @@ class Region:
     ) -> list[torch.Tensor]:
         code = self._specializer.code_for(inputs, sizes)
         outputs = [_empty_strided_cpu(*layout) for layout in code.outputs]  # Skips the dispatcher.
-        addresses = [each.data_ptr() for each in (*inputs, *outputs)]
+        addresses = [0] * len(inputs) + [each.data_ptr() for each in outputs]
+        for i in self._passed:
+            addresses[i] = inputs[i].data_ptr()
         compiled = code.compiled
         if self._frozen:
-            names = tuple([weights.name_of(inputs[i], addresses[i]) for i in self._frozen])
-            compiled = self._reading(code, names)
-            for i in self._frozen:
-                addresses[i] = 0
+            compiled = self._reading(code, weights.names_of([inputs[i] for i in self._frozen]))
         statistics.execute(compiled, addresses, weights.constants)
         return outputs

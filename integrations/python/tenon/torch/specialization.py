@@ -65,8 +65,9 @@ class Template:
         for op in partition.ops:
             value, inputs = ops[op.id]
             attributes = with_sizes(value.attributes, self._slot)
-            if attributes != with_sizes(value.attributes, lambda _: None):
-                self.attributes[op.id] = attributes
+            blanks = with_sizes(value.attributes, lambda _: None)
+            if slotted := {name: x for name, x in attributes.items() if x != blanks[name]}:
+                self.attributes[op.id] = slotted
             parts.append((value.kind, value.dtype, attributes, [places[id] for id in inputs]))
             places[op.id] = len(places)
         parts += [(places[port.id], self.layouts.get(port.id)) for port in self.outputs]
@@ -96,13 +97,17 @@ class Specializer:
         self.template = template
         self._varying = [i for i, role in enumerate(template.roles) if role is Role.VARYING]
         self._cache: dict[object, Code] = {}
+        self._latest: tuple[object, Code] | None = None
 
     def code_for(self, tensors: Sequence[torch.Tensor], sizes: tuple[int, ...]) -> Code:
         layouts = [(tensors[i].shape, tensors[i].stride()) for i in self._varying]
         # Asking also sets up OpenMP in a thread that PyTorch has not yet worked on.
         key = torch.get_num_threads(), sizes, *layouts
+        if (latest := self._latest) and latest[0] == key:
+            return latest[1]
         code = self._cache.pop(key, None) or self._compile(tensors, sizes)
         self._cache[key] = code
+        self._latest = key, code
         if len(self._cache) > self.capacity:
             self._cache.pop(list(self._cache)[0], None)
         return code

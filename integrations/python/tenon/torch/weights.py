@@ -1,6 +1,7 @@
 """The packed weights of frozen models: one copy of each tensor, whichever graphs read it."""
 
 import weakref
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
@@ -17,7 +18,8 @@ constants = tenon.Constants()
 class _Binding:
     name: int
     address: int | None = None
-    version: int = 0
+    #: None for a tensor made in inference mode, which has no version.
+    version: int | None = None
     # Held so that no other memory can turn up at the same address.
     storage: torch.UntypedStorage | None = None
 
@@ -26,15 +28,24 @@ _bindings: dict[int, _Binding] = {}
 _names = count()
 
 
-def name_of(tensor: torch.Tensor, address: int) -> int:
-    """Its name in `constants`. It is bound anew if PyTorch reports that it has changed."""
-    binding = _bindings.get(id(tensor)) or _add(tensor)
-    version = 0 if tensor.is_inference() else tensor._version
-    if address != binding.address or version != binding.version:
-        constants.bind_address(binding.name, address)
-        binding.address, binding.version = address, version
-        binding.storage = tensor.untyped_storage()
-    return binding.name
+def names_of(tensors: Iterable[torch.Tensor]) -> tuple[int, ...]:
+    """Their names in `constants`. Each is bound anew if PyTorch reports that it has changed."""
+    names = []
+    for tensor in tensors:
+        binding = _bindings.get(id(tensor)) or _add(tensor)
+        if tensor.data_ptr() != binding.address or (
+            binding.version is not None and tensor._version != binding.version
+        ):
+            _bind(binding, tensor)
+        names.append(binding.name)
+    return tuple(names)
+
+
+def _bind(binding: _Binding, tensor: torch.Tensor) -> None:
+    address, version = tensor.data_ptr(), None if tensor.is_inference() else tensor._version
+    constants.bind_address(binding.name, address)
+    binding.address, binding.version = address, version
+    binding.storage = tensor.untyped_storage()
 
 
 def _add(tensor: torch.Tensor) -> _Binding:
