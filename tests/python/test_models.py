@@ -98,7 +98,8 @@ def test_a_new_length_compiles_the_mask_and_one_layers_attention(name, monkeypat
     model, prompt = DECODERS[name]().eval(), torch.randint(99, (1, 5))
     model.compile(backend="tenon", options={"freeze": True})
     generate = partial(model.generate, prompt, attention_mask=torch.ones_like(prompt))
-    generate(max_new_tokens=5)
+    for _ in range(2):  # At first, some lengths go to graphs that have no symbols.
+        generate(max_new_tokens=5)
     compiled, compile_code = [], Specializer._compile
 
     def watched(*arguments):
