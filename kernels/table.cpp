@@ -18,6 +18,7 @@ constexpr auto table = std::to_array<Candidate>({
     {"dnnl_convolution", ir::Convolution::name, onednn::convolution},
     {"dnnl_deconvolution", ir::Deconvolution::name, onednn::convolution},
     {"dnnl_weights_gradient", ir::WeightsGradient::name, onednn::weights_gradient},
+    {"simd_few_rows", ir::Matmul::name, simd::few_rows},
     {"simd_matmul", ir::Matmul::name, simd::matmul},
     {"dnnl_matmul", ir::Matmul::name, onednn::matmul},
     {"simd_quantized_rows", ir::CompressedMatmul::name, simd::quantized_rows},

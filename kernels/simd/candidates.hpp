@@ -6,6 +6,7 @@
 namespace tenon::kernels::simd {
 
 Offer program(const Problem& problem);
+Offer few_rows(const Problem& problem);
 Offer matmul(const Problem& problem);
 Offer quantized_rows(const Problem& problem);
 Offer compressed_rows(const Problem& problem);

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "interface/text.hpp"
+#include "kernels/processor.hpp"
 #include "tests/support/kernel_harness.hpp"
 
 namespace tenon::test {
@@ -22,6 +23,51 @@ TEST(SimdMatmul, AppliesBiasResidualAndClampAtRaggedSizes) {
             "]\n%r: f32[", m, ",", n, "]\n%y: f32[", m, ",", n,
             "] = matmul(%x, %w, %b, %r) {post=[add(_, $2), add(_, $3), clamp(_, -1, 2)]}"));
   }
+}
+
+// Weights that are not constant: by rows, by columns, and each with gaps.
+std::array<Dims, 4> weight_strides(int depth, int columns) {
+  return {{{columns, 1}, {columns + 3, 1}, {1, depth}, {1, depth + 5}}};
+}
+
+std::string variable_matmul(Size size, const Dims& strides, std::string_view last_step) {
+  const auto [m, k, n] = size;
+  return cat("%x: f32[", m, ",", k, "]\n%w: f32[", k, ",", n, "]@", strides, "\n%b: f32[", n,
+             "]\n%r: f32[", m, ",", n, "]\n%y: f32[", m, ",", n,
+             "] = matmul(%x, %w, %b, %r) {post=[add(_, $2), add(_, $3), ", last_step, "]}");
+}
+
+TEST(SimdFewRows, ReadsWeightsWhereTheyLie) {
+  for (const Size size : {Size{1, 1, 1}, {1, 67, 130}, {2, 3, 17}, {3, 530, 70}, {4, 19, 4501}})
+    for (const Dims& strides : weight_strides(size.depth, size.columns))
+      for (const std::string_view last_step : {"clamp(_, -1, 2)", "gelu_erf"})
+        expect_kernel_matches("simd_few_rows", variable_matmul(size, strides, last_step));
+}
+
+class VariableWeightsOnAvx2 : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (kernels::best_isa() != Isa::avx2) GTEST_SKIP() << "oneDNN takes these products";
+  }
+};
+
+TEST_F(VariableWeightsOnAvx2, AreReadInPlaceForUpTo16Rows) {
+  for (const Size size : {Size{7, 33, 48}, {16, 300, 131}})
+    for (const Dims& strides : weight_strides(size.depth, size.columns))
+      expect_kernel_matches("simd_few_rows", variable_matmul(size, strides, "relu"));
+}
+
+TEST_F(VariableWeightsOnAvx2, ArePackedPanelByPanel) {
+  for (const Size size : sizes)
+    for (const Dims& strides : weight_strides(size.depth, size.columns))
+      expect_kernel_matches("simd_matmul", variable_matmul(size, strides, "clamp(_, -1, 2)"),
+                            {.least_isa = Isa::avx2});
+  for (const std::string_view weights : {"[1,1,19,34]@[1,1,1,19]", "[1,1,19,34]"})
+    expect_kernel_matches(
+        "simd_convolution",
+        cat("%x: f32[2,7,6,38]\n%w: f32", weights, "\n%y: f32[2,4,6,34] = convolution(%x, %w) ",
+            "{strides=[2,1], dilations=[1,1], pads_begin=[0,0], pads_end=[0,0], groups=2}"),
+        {.least_isa = Isa::avx2});
 }
 
 TEST(SimdMatmul, RunsOtherEpiloguesOnTransposedBf16Weights) {

@@ -309,7 +309,7 @@ class AttentionKernel final : public Kernel {
                       .depth = depth_,
                       .extent = {rows.size(), panel_columns(columns, i)},
                       .result = {scores.data + (i * width), parts_.tile_keys},
-                      .next = part_of(values, i, rows.begin == 0 ? count : 0)});
+                      .next = {part_of(values, i, rows.begin == 0 ? count : 0)}});
     }
   }
 
@@ -349,7 +349,7 @@ class AttentionKernel final : public Kernel {
                       .extent = {rows.size(), panel_columns(output_.shape.back(), i)},
                       .result = part,
                       .affine = task.writes_at_once ? Affine() : Affine{.addend = part},
-                      .next = part_of(ahead, i, shares)});
+                      .next = {part_of(ahead, i, shares)}});
     }
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/simd/attention/unpacked_product.hpp"
 #include "kernels/simd/matrix/right_panels.hpp"
+#include "kernels/simd/matrix/unpacked_product.hpp"
 
 namespace tenon::kernels::simd {
 

@@ -25,6 +25,16 @@ bool is_needed(const Problem& problem) {
   return has_integers(problem) && problem.target.isa < Isa::avx512_vnni;
 }
 
+bool packs_beforehand(const Problem& problem) {
+  return problem.constant[1] || has_integers(problem);
+}
+
+std::unique_ptr<RightPanels> panels_of(const Problem& problem, const Weights& weights) {
+  return packs_beforehand(problem)
+             ? packed_panels(weights, gemm_of(problem), problem.target)
+             : streamed_panels(weights.layout, gemm_of(problem), problem.target, true);
+}
+
 std::string refusal(const Problem& problem) {
   const DataType type = problem.inputs[0].type;
   if (problem.inputs[1].type != (has_integers(problem) ? s8 : type) ||
@@ -34,8 +44,9 @@ std::string refusal(const Problem& problem) {
     return "oneDNN may lower the precision, and use the matrix units";
   if (type != f32 && has_matrix_units() && !is_needed(problem))
     return "oneDNN uses the matrix units";
-  return problem.constant[1] || has_integers(problem) ? ""
-                                                      : "its weights would be packed on each call";
+  return packs_beforehand(problem) || problem.target.isa == Isa::avx2
+             ? ""
+             : "its weights would be packed on each call";
 }
 
 Offer dense_kernel(const Problem& problem, Product product) {
@@ -50,8 +61,8 @@ Offer matmul(const Problem& problem) {
   const Gemm gemm = gemm_of(problem);
   const Weights weights{problem.inputs[1], 1,
                         unsigned_zero(problem, problem.as<ir::Matmul>().zero_point)};
-  return dense_kernel(problem, matmul_product(problem, "matmul", gemm,
-                                              packed_panels(weights, gemm, problem.target)));
+  return dense_kernel(problem,
+                      matmul_product(problem, "matmul", gemm, panels_of(problem, weights)));
 }
 
 Offer convolution(const Problem& problem) {
@@ -80,22 +91,27 @@ Offer convolution(const Problem& problem) {
   Layout weights{given.type, joined({op.groups}, given.shape),
                  joined({columns * given.strides.back()}, given.strides)};
   weights.shape.back() = columns;
+  if (!packs_beforehand(problem)) {
+    const Dims matrices{op.groups, taps * channels, columns};
+    const std::optional<Dims> strides = reshaped_strides(weights.shape, weights.strides, matrices);
+    if (!strides) return refuse("its weights would be gathered on each call");
+    weights = {given.type, matrices, *strides};
+  }
   return dense_kernel(
-      problem,
-      {.name = "convolution",
-       .gemm = gemm_of(problem),
-       .left = pointwise ? matrix_rows({image.type,
-                                        {op.groups, rows, channels},
-                                        {channels, image.shape.back(), 1}})
-                         : window_rows(problem, static_cast<std::byte>(op.zero_point)),
-       .right = packed_panels({weights, given.rank() - 1, unsigned_zero(problem, op.zero_point)},
-                              gemm_of(problem), problem.target),
-       .rows = rows,
-       .depth = words_in(given.type, taps * channels),
-       .columns = columns,
-       .batch = {op.groups},
-       .right_strides = {1},
-       .side_by_side = true});
+      problem, {.name = "convolution",
+                .gemm = gemm_of(problem),
+                .left = pointwise ? matrix_rows({image.type,
+                                                 {op.groups, rows, channels},
+                                                 {channels, image.shape.back(), 1}})
+                                  : window_rows(problem, static_cast<std::byte>(op.zero_point)),
+                .right = panels_of(
+                    problem, {weights, weights.rank() - 2, unsigned_zero(problem, op.zero_point)}),
+                .rows = rows,
+                .depth = words_in(given.type, taps * channels),
+                .columns = columns,
+                .batch = {op.groups},
+                .right_strides = {1},
+                .side_by_side = true});
 }
 
 }  // namespace tenon::kernels::simd

@@ -176,6 +176,13 @@ constexpr auto all_blocks(std::integer_sequence<int, index...> /*unused*/) {
   return std::array{&multiply_rows<Arithmetic, (index % rows) + 1, (index / rows) + 1>...};
 }
 
+HWY_INLINE void prefetch_runs(const Upcoming& memory, int64_t begin, int64_t end) {
+  for (int64_t run = begin; run < end; ++run) {
+    const std::byte* start = memory.first.data() + (run * memory.stride);
+    for (size_t at = 0; at < memory.first.size(); at += 64) __builtin_prefetch(start + at, 0, 2);
+  }
+}
+
 template <class Arithmetic>
 void multiply(const PanelProduct& product) {
   constexpr int64_t most_rows = Arithmetic::shape.rows;
@@ -184,18 +191,26 @@ void multiply(const PanelProduct& product) {
   const auto* const by_rows = blocks.data() + ((product.extent.columns - 1) / lanes * most_rows);
   const int64_t rows = product.extent.rows;
   const int64_t calls = (rows + most_rows - 1) / most_rows;
-  const std::byte* ahead = product.next.empty() ? product.right.data : product.next.data();
-  const int64_t ahead_step =
-      product.next.empty()
-          ? 0
-          : std::min<int64_t>(((std::ssize(product.next) - 1) / (calls * product.depth)) + 1,
-                              64 * prefetches_for(Arithmetic::shape, rows));
-  for (int64_t done = 0; done < rows; ahead += ahead_step * product.depth) {
+  const auto& [first, runs, stride] = product.next;
+  // One run is spread over all the calls. Several are dealt out among them.
+  const int64_t steps = (runs > 1 ? 1 : calls) * product.depth;
+  const int64_t runs_per_call = runs > 1 ? (runs + calls - 1) / calls : 0;
+  const std::byte* ahead = first.empty() ? product.right.data : first.data();
+  const int64_t ahead_step = first.empty()
+                                 ? 0
+                                 : std::min<int64_t>(((std::ssize(first) - 1) / steps) + 1,
+                                                     64 * prefetches_for(Arithmetic::shape, rows));
+  for (int64_t done = 0, run = 0; done < rows; run += runs_per_call) {
+    if (runs > 1) {
+      ahead = first.data() + (std::min(run, runs - 1) * stride);
+      prefetch_runs(product.next, run + 1, std::min(run + runs_per_call, runs));
+    }
     // The last two blocks share their rows, as one or two rows alone cannot hide the latency.
     const int64_t left = rows - done;
     const int64_t count = left <= most_rows ? left : std::min(most_rows, (left + 1) / 2);
     by_rows[count - 1](product, done, ahead, ahead_step);
     done += count;
+    ahead += ahead_step * product.depth;
   }
 }
 

@@ -44,6 +44,13 @@ struct Affine {
   bool clamps() const { return low != Affine().low || high != Affine().high; }
 };
 
+/// Equal runs of memory, a fixed number of bytes apart.
+struct Upcoming {
+  std::span<const std::byte> first = {};
+  int64_t runs = 1;
+  int64_t stride = 0;
+};
+
 /// Any number of rows times one panel of columns.
 struct PanelProduct {
   Words left;  ///< `depth` words for each row.
@@ -60,7 +67,7 @@ struct PanelProduct {
   /// from.
   bool keeps_integers = false;
   /// Memory to fetch into the L2 cache meanwhile, a little with each step.
-  std::span<const std::byte> next = {};
+  Upcoming next = {};
   bool cold_result = false;  ///< Whether the result and addend are worth prefetching.
 };
 

@@ -21,18 +21,53 @@ using Unsigned = hn::RebindToUnsigned<Floats>;
 // Where a panel is used only once, packing is most of the work, and has to keep memory busy.
 constexpr int64_t lines_ahead = 32;
 
+#if HWY_TARGET == HWY_AVX2
+// Four words of eight columns. The loads cross the halves of the vectors, which shuffles do slowly.
+HWY_INLINE void transpose_quads(const std::byte* from, int64_t column_bytes, float* to,
+                                int64_t width) {
+  const auto quad = [&](int column) TENON_VECTOR_LAMBDA {
+    return hn::LoadU(hn::Half<Floats>(),
+                     reinterpret_cast<const float*>(from + (column * column_bytes)));
+  };
+  std::array<Vec, 4> rows;
+  unrolled<4>([&](auto i)
+                  TENON_VECTOR_LAMBDA { rows[i] = hn::Combine(floats, quad(i + 4), quad(i)); });
+  unrolled<2>([&](auto /*round*/) TENON_VECTOR_LAMBDA {
+    rows = {hn::InterleaveLower(floats, rows[0], rows[2]),
+            hn::InterleaveUpper(floats, rows[0], rows[2]),
+            hn::InterleaveLower(floats, rows[1], rows[3]),
+            hn::InterleaveUpper(floats, rows[1], rows[3])};
+  });
+  unrolled<4>([&](auto i) TENON_VECTOR_LAMBDA { hn::StoreU(rows[i], floats, to + (i * width)); });
+}
+#endif
+
 // Where each column is contiguous, it already consists of words.
-void transpose_words(const std::byte* from, int64_t column_bytes, int64_t words, int64_t columns,
-                     float* to, int64_t width) {
+void transpose_words(const MatrixView& view, int64_t words, int64_t columns, float* to,
+                     int64_t width) {
+  const std::byte* from = view.data;
+  const int64_t column_bytes = view.column_stride * view.element_bytes;
+  const int64_t ahead = view.prefetched ? 256 : lines_ahead * column_bytes;
   for (int64_t column = 0; column < width; column += lanes) {
-    for (int64_t word = 0; word < words; word += lanes) {
+    int64_t word = 0;
+#if HWY_TARGET == HWY_AVX2
+    for (; column + lanes <= columns && word + 16 <= words; word += 16) {
+      const std::byte* source = from + (column * column_bytes) + (word * word_bytes);
+      unrolled<lanes>([&](auto i) TENON_VECTOR_LAMBDA {
+        __builtin_prefetch(source + (i * column_bytes) + ahead);
+      });
+      for (int64_t i = 0; i < 16; i += 4)
+        transpose_quads(source + (i * word_bytes), column_bytes, to + ((word + i) * width) + column,
+                        width);
+    }
+#endif
+    for (; word < words; word += lanes) {
       const int64_t count = std::min(lanes, words - word);
       Square square;
       unrolled<lanes>([&](auto i) TENON_VECTOR_LAMBDA {
         const auto* source =
             reinterpret_cast<const float*>(from + ((column + i) * column_bytes)) + word;
-        __builtin_prefetch(reinterpret_cast<const std::byte*>(source) +
-                           (lines_ahead * column_bytes));
+        __builtin_prefetch(reinterpret_cast<const std::byte*>(source) + ahead);
         square[i] = column + i >= columns ? hn::Zero(floats) : hn::LoadN(floats, source, count);
       });
       transpose(square);
@@ -98,8 +133,7 @@ void pack_panel(const MatrixView& from, int64_t depth, int64_t columns, std::byt
   const int64_t per_word = word_bytes / from.element_bytes;
   const int64_t transposed =
       from.depth_stride == 1 && from.column_stride != 1 ? depth / per_word : 0;
-  transpose_words(from.data, from.column_stride * from.element_bytes, transposed, columns,
-                  reinterpret_cast<float*>(to), width);
+  transpose_words(from, transposed, columns, reinterpret_cast<float*>(to), width);
   const auto interleave = per_word == 1   ? interleave_rows<uint32_t>
                           : per_word == 2 ? interleave_rows<uint16_t>
                                           : interleave_rows<uint8_t>;

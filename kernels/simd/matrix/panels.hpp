@@ -11,6 +11,7 @@ struct MatrixView {
   int64_t element_bytes;
   int64_t depth_stride;
   int64_t column_stride;
+  bool prefetched = false;  ///< Or else the packer asks memory for what lies ahead.
 };
 
 /// Writes `depth` by `columns` elements as rows of words, `width` words apart, with zeros after the

@@ -177,9 +177,10 @@ class ProductKernel final : public Kernel {
                          .cold_result = cold_result_};
         chain(job, words.begin == 0, last, tile);
         if (prefetches && panel + 1 < panels.end)
-          job.next = product_.right->source(arguments, matrix, panel + 1, words);
+          job.next = product_.right->upcoming(arguments, matrix, panel + 1, words);
         else if (prefetches && !last)
-          job.next = product_.right->source(arguments, matrix, panels.begin, words_from(words.end));
+          job.next =
+              product_.right->upcoming(arguments, matrix, panels.begin, words_from(words.end));
         product_.gemm.multiply(job);
         if (last) epilogue_.finish(arguments, row, column, job.extent, tile, workspace);
       }

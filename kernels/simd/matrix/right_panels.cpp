@@ -1,6 +1,7 @@
 #include "kernels/simd/matrix/right_panels.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
@@ -156,14 +157,15 @@ class PackedPanels final : public RightPanels {
 
 class StreamedPanels final : public RightPanels {
  public:
-  StreamedPanels(const Layout& matrices, const Gemm& gemm, const Target& target)
+  StreamedPanels(const Layout& matrices, const Gemm& gemm, const Target& target, bool prefetched)
       : layout_({matrices}, gemm),
         strides_(matrices.strides),
         pack_(panel_packer(target.isa)),
+        prefetched_(prefetched),
         // Rows of f32 are words already, if they are whole vectors and close enough to prefetch.
         in_place_(layout_.element_bytes == word_bytes && strides_.back() == 1 &&
                   layout_.columns == layout_.padded_columns &&
-                  strides_.end()[-2] <= 2 * layout_.columns) {}
+                  strides_.end()[-2] <= 2 * (prefetched ? gemm.panel_width : layout_.columns)) {}
 
   std::vector<Packing> packings() const override { return {}; }
   bool copies() const override { return !in_place_; }
@@ -186,6 +188,19 @@ class StreamedPanels final : public RightPanels {
             static_cast<size_t>(span <= 4 * depth * columns ? span * from.element_bytes : 0)};
   }
 
+  Upcoming upcoming(const Arguments& arguments, int64_t matrix, int64_t panel,
+                    Range words) const override {
+    const auto [from, depth, columns] = part_of(arguments, matrix, panel, words);
+    const auto runs_of = [&](int64_t length, int64_t runs, int64_t stride) -> Upcoming {
+      if (stride == length) length *= std::exchange(runs, 1);
+      return {{from.data, static_cast<size_t>(length * from.element_bytes)},
+              runs,
+              stride * from.element_bytes};
+    };
+    if (from.depth_stride == 1) return runs_of(depth, columns, from.column_stride);
+    return from.column_stride == 1 ? runs_of(columns, depth, from.depth_stride) : Upcoming();
+  }
+
  private:
   struct Part {
     MatrixView from;
@@ -200,7 +215,7 @@ class StreamedPanels final : public RightPanels {
                            (words.begin * per_word * strides_.end()[-2]) +
                            (column * strides_.back());
     return {{arguments.input<std::byte>(1) + (offset * layout_.element_bytes),
-             layout_.element_bytes, strides_.end()[-2], strides_.back()},
+             layout_.element_bytes, strides_.end()[-2], strides_.back(), prefetched_},
             std::min(words.end * per_word, layout_.depth) - (words.begin * per_word),
             std::min(layout_.panel_width, layout_.columns - column)};
   }
@@ -208,14 +223,15 @@ class StreamedPanels final : public RightPanels {
   PanelLayout layout_;
   Dims strides_;
   PanelPacker pack_;
+  bool prefetched_;
   bool in_place_;
 };
 
 }  // namespace
 
 std::unique_ptr<RightPanels> streamed_panels(const Layout& matrices, const Gemm& gemm,
-                                             const Target& target) {
-  return std::make_unique<StreamedPanels>(matrices, gemm, target);
+                                             const Target& target, bool prefetched) {
+  return std::make_unique<StreamedPanels>(matrices, gemm, target, prefetched);
 }
 
 std::unique_ptr<RightPanels> packed_panels(const Weights& weights, const Gemm& gemm,

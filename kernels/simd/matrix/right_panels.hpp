@@ -28,6 +28,11 @@ class RightPanels {
   /// The memory that such a fetch reads.
   virtual std::span<const std::byte> source(const Arguments& arguments, int64_t matrix,
                                             int64_t panel, Range words) const = 0;
+  /// The same, without the gaps where it is scattered.
+  virtual Upcoming upcoming(const Arguments& arguments, int64_t matrix, int64_t panel,
+                            Range words) const {
+    return {source(arguments, matrix, panel, words)};
+  }
 };
 
 /// Input 1 of an op, seen as [matrices..., depth..., columns], to be packed beforehand.
@@ -40,8 +45,9 @@ struct Weights {
 
 std::unique_ptr<RightPanels> packed_panels(const Weights& weights, const Gemm& gemm,
                                            const Target& target);
-/// Panels of input 1, which is [matrices..., depth, columns], packed as they are fetched.
+/// Panels of input 1, which is [matrices..., depth, columns], packed as they are fetched. If they
+/// are `prefetched`, the caller has asked memory for each while it worked on the one before.
 std::unique_ptr<RightPanels> streamed_panels(const Layout& matrices, const Gemm& gemm,
-                                             const Target& target);
+                                             const Target& target, bool prefetched = false);
 
 }  // namespace tenon::kernels::simd

@@ -105,7 +105,7 @@ class WinogradKernel final : public Kernel {
              .depth = weights_.channels,
              .extent = {tiles.size(), columns},
              .result = {products.data + (plane * weights_.width), products_stride_},
-             .next = {next.data, weights_.matrix_floats() * sizeof(float)}});
+             .next = {{next.data, weights_.matrix_floats() * sizeof(float)}}});
       }
       for (int64_t i = 0; i < tiles.size(); ++i)
         write_tile(arguments, place_of(tiles.begin + i), {products.row(i), weights_.width}, panel,

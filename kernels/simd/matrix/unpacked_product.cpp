@@ -1,11 +1,11 @@
-#include "kernels/simd/attention/unpacked_product.hpp"
+#include "kernels/simd/matrix/unpacked_product.hpp"
 
 #include <algorithm>
 
 #define TENON_UNUSED_TARGETS (HWY_AVX3_DL | HWY_AVX3_ZEN4)
 #include "kernels/simd/dispatch.hpp"
 
-#define HWY_TARGET_INCLUDE "kernels/simd/attention/unpacked_product.cpp"
+#define HWY_TARGET_INCLUDE "kernels/simd/matrix/unpacked_product.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/simd/codecs-inl.hpp"
