@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "passes/passes.hpp"
 #include "passes/quantization/integer_product.hpp"
@@ -199,6 +200,11 @@ std::span<const Rule> quantization_rules() {
 }
 
 void fold_quantization(Compilation& compilation) {
+  const ir::Graph& graph = compilation.graph;
+  if (std::ranges::none_of(std::views::iota(0, graph.value_count()), [&](ValueId id) {
+        return bits_of(graph.value(id).type) <= 8 && graph.value(id).type != DataType::boolean;
+      }))
+    return;
   // The views that move in front of a Dequantize meet others there.
   std::vector<Rule> rules(quantization_rules().begin(), quantization_rules().end());
   if (compilation.options.enabled("canonicalize")) rules.append_range(canonical_rules());

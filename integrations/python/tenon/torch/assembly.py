@@ -65,7 +65,9 @@ class Assembler:
                 symbol: fx.Proxy(self._copy(self._translation.symbols[symbol]), tracer)
                 for symbol in expression.free_symbols
             }
-            self._sizes[expression] = sympy_interp(PythonReferenceAnalysis, symbols, expression).node
+            self._sizes[expression] = sympy_interp(
+                PythonReferenceAnalysis, symbols, expression
+            ).node
         return self._sizes[expression]
 
     def _call(self, partition: tenon.Partition) -> None:

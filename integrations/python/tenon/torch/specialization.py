@@ -1,5 +1,6 @@
 """Compiles a partition of a symbolic graph for the sizes of one call."""
 
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -96,7 +97,7 @@ class Specializer:
     def __init__(self, template: Template) -> None:
         self.template = template
         self._varying = [i for i, role in enumerate(template.roles) if role is Role.VARYING]
-        self._cache: dict[object, Code] = {}
+        self._cache = OrderedDict[object, Code]()
         self._latest: tuple[object, Code] | None = None
 
     def code_for(self, tensors: Sequence[torch.Tensor], sizes: tuple[int, ...]) -> Code:
@@ -109,7 +110,7 @@ class Specializer:
         self._cache[key] = code
         self._latest = key, code
         if len(self._cache) > self.capacity:
-            self._cache.pop(list(self._cache)[0], None)
+            self._cache.popitem(last=False)
         return code
 
     def _compile(self, tensors: Sequence[torch.Tensor], sizes: tuple[int, ...]) -> Code:

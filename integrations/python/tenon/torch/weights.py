@@ -53,7 +53,7 @@ def _add(tensor: torch.Tensor) -> _Binding:
     fresh = _Binding(next(_names))
     binding = _bindings.setdefault(id(tensor), fresh)
     if binding is fresh:
-        weakref.finalize(tensor, _forget, id(tensor)).atexit = False
+        weakref.finalize(tensor, _forget, id(tensor)).atexit = False  # type: ignore[misc]
     return binding
 
 

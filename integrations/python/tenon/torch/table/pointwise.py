@@ -25,6 +25,8 @@ def as_operand(x: Operand, dtype: torch.dtype) -> Value:
 
 
 def arithmetic(kind: OpKind, out: Tensor, a: Operand, b: Operand, alpha: Number = 1) -> Value:
+    if kind == OpKind.Add and out.dtype == torch.int64 and isinstance(b, int) and b == 0:
+        return op(OpKind.Reorder, cast(a, out.dtype))  # Masks add offsets that are mostly 0.
     if isinstance(alpha, torch.SymFloat) or not known(alpha == 1):
         b = arithmetic(OpKind.Multiply, out, b, alpha)
     return op(kind, as_operand(a, out.dtype), as_operand(b, out.dtype), dtype=out.dtype)
