@@ -68,7 +68,8 @@ class Roles {
 
   std::optional<Bounds> index_range(const LogicalTensor& tensor) const {
     const std::optional<Use> use = use_of(tensor.id);
-    if (!use || use->op->kind != Gather || use->port == 0) return std::nullopt;
+    if (!use || use->op->kind != Gather || tensor.type != s64) return std::nullopt;
+    if (use->port == 0) return Bounds{0, 1};  // What is picked may be an index in turn.
     const Dims& source = *use->op->inputs[0].shape;
     const int64_t axis = positive_axis(use->op->attributes[attr::axis], rank_of(source));
     return Bounds{0, static_cast<double>(source[axis + use->port - 1] - 1)};
