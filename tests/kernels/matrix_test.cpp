@@ -25,6 +25,18 @@ TEST(SimdMatmul, AppliesBiasResidualAndClampAtRaggedSizes) {
   }
 }
 
+// Too narrow for all the streams, exactly as wide, and with several tiles and panels left over.
+TEST(SimdMatmul, MultipliesOneRowBySeveralPanelsAtOnce) {
+  for (const auto& [k, n] : {std::pair{5, 63}, {9, 64}, {2101, 219}, {19, 4501}})
+    for (const int stride : {1, 3})
+      for (const std::string_view last_step : {"clamp(_, -1, 2)", "gelu_erf"})
+        expect_kernel_matches(
+            "simd_matmul",
+            cat("%x: f32[1,", k, "]@[1,", stride, "]\n%w: const f32[", k, ",", n,
+                "]\n%b: const f32[", n, "]\n%r: f32[1,", n, "]\n%y: f32[1,", n,
+                "] = matmul(%x, %w, %b, %r) {post=[add(_, $2), add(_, $3), ", last_step, "]}"));
+}
+
 // Weights that are not constant: by rows, by columns, and each with gaps.
 std::array<Dims, 4> weight_strides(int depth, int columns) {
   return {{{columns, 1}, {columns + 3, 1}, {1, depth}, {1, depth + 5}}};

@@ -3,6 +3,7 @@
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
 #include "kernels/simd/candidates.hpp"
+#include "kernels/simd/matrix/one_row.hpp"
 #include "kernels/simd/matrix/widening.hpp"
 
 namespace tenon::kernels::simd {
@@ -61,8 +62,9 @@ Offer matmul(const Problem& problem) {
   const Gemm gemm = gemm_of(problem);
   const Weights weights{problem.inputs[1], 1,
                         unsigned_zero(problem, problem.as<ir::Matmul>().zero_point)};
-  return dense_kernel(problem,
-                      matmul_product(problem, "matmul", gemm, panels_of(problem, weights)));
+  Product product = matmul_product(problem, "matmul", gemm, panels_of(problem, weights));
+  return is_one_row(problem) ? one_row_kernel(problem, std::move(product))
+                             : dense_kernel(problem, std::move(product));
 }
 
 Offer convolution(const Problem& problem) {
