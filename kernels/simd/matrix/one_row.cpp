@@ -15,8 +15,9 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::simd::HWY_NAMESPACE {
 namespace {
 
+constexpr int64_t floats_ahead = 96;
+
 // Takes one panel from each of `streams` runs, which start `apart` columns from each other.
-// Prefetching by hand only gets in the hardware's way.
 template <int streams>
 void multiply_panels(const float* row, const float* panels, int64_t depth, int64_t apart,
                      float* sums) {
@@ -26,6 +27,8 @@ void multiply_panels(const float* row, const float* panels, int64_t depth, int64
     const Vec factor = hn::Set(floats, row[at]);
     unrolled<streams * panel_vectors>([&](auto i) TENON_VECTOR_LAMBDA {
       const float* from = panels + (i / panel_vectors * apart * depth);
+      // Fetched as non-temporal, weights push less of the caller's code and data out of the caches.
+      if constexpr (i % panel_vectors == 0) __builtin_prefetch(from + floats_ahead, 0, 0);
       totals[i] =
           hn::MulAdd(factor, hn::LoadU(floats, from + (i % panel_vectors * lanes)), totals[i]);
     });
