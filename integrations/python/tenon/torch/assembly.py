@@ -12,7 +12,7 @@ from torch.utils._sympy.reference import PythonReferenceAnalysis
 
 import tenon
 from tenon import OpKind
-from tenon.torch import statistics
+from tenon.torch import statistics, weights
 from tenon.torch.region import Region
 from tenon.torch.spec_graph import SpecGraph
 from tenon.torch.specialization import Role, Specializer, Template
@@ -43,6 +43,10 @@ class Assembler:
         }
         for node in inputs:
             self._copy(node)
+        # All at once and first, while Dynamo's guards have left them in the cache.
+        self._frozen = [node for node, role in self._roles.items() if role is Role.FROZEN]
+        frozen = tuple(map(self._copy, self._frozen))
+        self._names = self.result.call_function(weights.names_of, (frozen,)) if frozen else None
         for partition in tenon.partition(self._spec.graph):
             if partition.supported:
                 self._call(partition)
@@ -82,11 +86,13 @@ class Assembler:
         )
         # A model's layers are often alike, and can then share their compiled code.
         specializer = self._specializers.setdefault(template.signature, Specializer(template))
+        places = [self._frozen.index(nodes[id]) for id in inputs if nodes.get(id) in self._frozen]
         call = self.result.call_function(
-            Region(specializer),
+            Region(specializer, places),
             (
                 tuple(self._tensors.get(id) or self._copy(nodes[id]) for id in inputs),
                 tuple(self._size(each) for each in template.sizes),
+                self._names,
             ),
         )
         for position, id in enumerate(outputs):

@@ -101,9 +101,10 @@ class Specializer:
         self._latest: tuple[object, Code] | None = None
 
     def code_for(self, tensors: Sequence[torch.Tensor], sizes: tuple[int, ...]) -> Code:
-        layouts = [(tensors[i].shape, tensors[i].stride()) for i in self._varying]
         # Asking also sets up OpenMP in a thread that PyTorch has not yet worked on.
-        key = torch.get_num_threads(), sizes, *layouts
+        key: tuple[object, ...] = torch.get_num_threads(), sizes
+        for i in self._varying:
+            key += tensors[i].shape, tensors[i].stride()
         if (latest := self._latest) and latest[0] == key:
             return latest[1]
         code = self._cache.pop(key, None) or self._compile(tensors, sizes)

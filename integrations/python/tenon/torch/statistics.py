@@ -25,22 +25,20 @@ class Statistics:
     left_to_pytorch: Counter[str] = field(default_factory=Counter)
 
 
-_active: list[Statistics] = []
-_runs: list[Counter[tenon.CompiledPartition]] = []
+#: Each recording, with how often it has seen each piece of code run.
+_active: list[tuple[Statistics, dict[tenon.CompiledPartition, int]]] = []
 
 
 @contextmanager
 def record() -> Iterator[Statistics]:
     """Gathers statistics from all threads. They are complete when the block ends."""
-    statistics, runs = Statistics(), Counter[tenon.CompiledPartition]()
-    _active.append(statistics)
-    _runs.append(runs)
+    statistics, runs = Statistics(), dict[tenon.CompiledPartition, int]()
+    _active.append((statistics, runs))
     try:
         yield statistics
     finally:
         _active.pop()
-        _runs.pop()
-        statistics.executions = runs.total()
+        statistics.executions = sum(runs.values())
         for compiled, times in runs.items():
             for kernel in compiled.kernels:
                 statistics.kernels[kernel.op] += 0 if kernel.hoisted else times
@@ -51,21 +49,21 @@ def execute(
 ) -> None:
     start = perf_counter()
     compiled.execute_at(addresses, constants)
-    for statistics, runs in zip(_active, _runs, strict=False):
+    for statistics, runs in _active:
         statistics.seconds += perf_counter() - start
-        runs[compiled] += 1
+        runs[compiled] = runs.get(compiled, 0) + 1
 
 
 @contextmanager
 def compiling() -> Iterator[None]:
     start = perf_counter()
     yield
-    for statistics in _active:
+    for statistics, _ in _active:
         statistics.compile_seconds += perf_counter() - start
 
 
 def note_foreign(nodes: Iterable[fx.Node]) -> None:
-    for statistics in _active:
+    for statistics, _ in _active:
         statistics.left_to_pytorch.update(
             str(node.target) for node in nodes if node.target is not operator.getitem
         )

@@ -80,7 +80,9 @@ def known(condition: bool | torch.SymBool) -> bool:
 
 
 def reshape(x: Value, shape: Sequence[Size]) -> Value:
-    return op(OpKind.StaticReshape, x, shape=list(shape), special_zero=False)
+    # Each op adds to the time that a new size takes to compile.
+    source = x.inputs[0] if x.kind == OpKind.StaticReshape else x
+    return op(OpKind.StaticReshape, source, shape=list(shape), special_zero=False)
 
 
 def expand(x: Value, shape: Sequence[Size]) -> Value:

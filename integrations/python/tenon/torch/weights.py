@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 
 import torch
@@ -24,12 +24,20 @@ class _Binding:
     storage: torch.UntypedStorage | None = None
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Names:
+    """Those of a graph's tensors in `constants`. Hashed by identity, which reads none of them."""
+
+    each: tuple[int, ...]
+
+
+_shared_names = lru_cache(maxsize=1024)(Names)
 _bindings: dict[int, _Binding] = {}
 _names = count()
 
 
-def names_of(tensors: Iterable[torch.Tensor]) -> tuple[int, ...]:
-    """Their names in `constants`. Each is bound anew if PyTorch reports that it has changed."""
+def names_of(tensors: Iterable[torch.Tensor]) -> Names:
+    """Each is bound anew if PyTorch reports that it has changed."""
     names = []
     for tensor in tensors:
         binding = _bindings.get(id(tensor)) or _add(tensor)
@@ -38,7 +46,7 @@ def names_of(tensors: Iterable[torch.Tensor]) -> tuple[int, ...]:
         ):
             _bind(binding, tensor)
         names.append(binding.name)
-    return tuple(names)
+    return _shared_names(tuple(names))
 
 
 def _bind(binding: _Binding, tensor: torch.Tensor) -> None:

@@ -29,6 +29,16 @@ def same_elements(out: Tensor, x: Value, *_: object) -> Value:
     return reshape(x, out.shape)
 
 
+def broadcast(out: Tensor, x: Value, *_: object) -> Value:
+    return reshape(x, out.shape) if keeps_shape(out, x) else expand(x, out.shape)
+
+
+def keeps_shape(out: Tensor, x: Value) -> bool:
+    return x.rank == out.ndim and all(
+        known(was == now) for was, now in zip(x.shape, out.shape, strict=True)
+    )
+
+
 def permute(_: Tensor, x: Value, order: Sequence[int]) -> Value:
     return op(OpKind.StaticTranspose, x, order=list(order))
 
@@ -41,8 +51,10 @@ def transpose(out: Tensor, x: Value, first: int = 0, second: int = -1) -> Value:
 
 
 def narrow(
-    _: Tensor, x: Value, axis: int, start: Size | None, stop: Size | None, step: Size = 1
+    out: Tensor, x: Value, axis: int, start: Size | None, stop: Size | None, step: Size = 1
 ) -> Value:
+    if keeps_shape(out, x):
+        return reshape(x, out.shape)
     start = 0 if start is None else start
     stop = TO_THE_END if stop is None else stop
     return op(OpKind.Slice, x, axis=axis, start=start, stop=stop, step=step)
@@ -105,7 +117,7 @@ VIEWS: dict[object, Callable[..., Value | list[Value]]] = {
     aten._unsafe_view.default: same_elements,
     aten.alias.default: same_elements,
     aten.detach.default: same_elements,
-    aten.expand.default: lambda out, x, *_: expand(x, out.shape),
+    aten.expand.default: broadcast,
     aten.permute.default: permute,
     aten.select.int: select,
     aten.slice.Tensor: narrow,
