@@ -69,3 +69,17 @@ def test_parameters_made_in_inference_mode():
     with torch.inference_mode():
         layer, x = nn.Linear(8, 8), torch.randn(2, 8)
         assert_close(torch.compile(layer, backend="tenon", options=FROZEN)(x), layer(x))
+
+
+@torch.no_grad()
+def test_each_partition_of_a_graph_sees_its_own_edits():
+    layers, x = [nn.Linear(8, 8), nn.Linear(8, 8)], torch.randn(2, 8)
+
+    def model(x):
+        return layers[1](layers[0](x).cumsum(0))
+
+    compiled = torch.compile(model, backend="tenon", options=FROZEN)
+    assert_close(compiled(x), model(x))
+    for layer in layers:
+        layer.weight.mul_(2)
+        assert_close(compiled(x), model(x))

@@ -139,5 +139,6 @@ class Specializer:
             compiled = template.partition.with_attributes(attributes).compile(ports)
             outputs = zip(compiled.outputs, template.dtypes, strict=True)
             return Code(
-                compiled, [(tuple(x.shape), tuple(x.strides), dtype) for x, dtype in outputs]
+                compiled,
+                [(tuple(x.shape or ()), tuple(x.strides or ()), dtype) for x, dtype in outputs],
             )
