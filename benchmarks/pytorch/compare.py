@@ -33,7 +33,9 @@ def prepare(case: Case, model: Any, side: str) -> tuple[Callable[[], object], fl
         actual = case.job(own).double()
     expected = case.job(model).double()
     error = (actual - expected).norm() / expected.norm()
-    if not error < (1e-300 if case.grows else 1e-4):
+    if statistics.left_to_pytorch:
+        print(f"{side} leaves to PyTorch: {statistics.left_to_pytorch}")
+    if not (error == 0 if case.grows else error < 1e-4):
         raise SystemExit(f"{side} differs from eager mode by {error:.2g}")
     case.job(own)
     return lambda: case.job(own), statistics.compile_seconds

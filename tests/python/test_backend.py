@@ -14,6 +14,16 @@ def test_unsupported_ops_run_between_partitions():
     assert statistics.executions == 2
 
 
+@pytest.mark.parametrize("freeze", [False, True])
+def test_layers_that_differ_only_in_their_weights_layout_share_no_code(freeze):
+    def block(width):
+        return [nn.Linear(8, width), nn.ReLU(), nn.Linear(width, 8), nn.Softplus()]
+
+    model = nn.Sequential(*block(16), *block(4), *block(16))
+    model[8].weight = nn.Parameter(torch.randn(8, 16).t())
+    assert compare(model, torch.randn(3, 8), options={"freeze": freeze}).executions == 3
+
+
 def test_takes_any_strides_and_gives_eager_modes():
     image = torch.randn(2, 6, 9, 9).contiguous(memory_format=torch.channels_last)
     compare(nn.Conv2d(6, 4, 3), image)

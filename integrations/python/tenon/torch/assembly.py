@@ -82,7 +82,7 @@ class Assembler:
             partition,
             self._spec.ops,
             roles=[self._roles.get(nodes.get(id), Role.VARYING) for id in inputs],
-            examples={id: example(nodes[id]) for id in outputs if id in nodes},
+            examples={id: example(nodes[id]) for id in inputs + outputs if id in nodes},
         )
         # A model's layers are often alike, and can then share their compiled code.
         specializer = self._specializers.setdefault(template.signature, Specializer(template))

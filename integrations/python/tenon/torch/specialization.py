@@ -57,12 +57,15 @@ class Template:
         self.attributes: dict[int, dict[str, Any]] = {}
         #: The shape and strides of each output that PyTorch sees.
         self.layouts = {
-            id: with_sizes([example.shape, example.stride()], self._slot)
-            for id, example in examples.items()
+            port.id: self._layout(examples[port.id]) for port in self.outputs if port.id in examples
         }
 
         places = {port.id: place for place, port in enumerate(self.inputs)}
-        parts: list[object] = [roles, [port.type for port in self.inputs]]
+        # Calls are told apart by their varying inputs alone, so the others' layouts belong here.
+        parts: list[object] = [
+            (port.type, role, role is Role.VARYING or self._layout(examples[port.id]))
+            for port, role in zip(self.inputs, roles, strict=True)
+        ]
         for op in partition.ops:
             value, inputs = ops[op.id]
             attributes = with_sizes(value.attributes, self._slot)
@@ -74,6 +77,9 @@ class Template:
         parts += [(places[port.id], self.layouts.get(port.id)) for port in self.outputs]
         #: Equal for templates that compute the same from the same arguments.
         self.signature = repr(parts)
+
+    def _layout(self, example: torch.Tensor) -> Any:
+        return with_sizes([example.shape, example.stride()], self._slot)
 
     def _slot(self, size: torch.SymInt) -> Slot | int:
         expression = size.node.expr
