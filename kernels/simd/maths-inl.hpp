@@ -65,6 +65,29 @@ HWY_INLINE Vec polynomial(Vec x, float constant, Higher... higher) {
     return hn::MulAdd(polynomial(x, higher...), x, splat(constant));
 }
 
+/// Vectors that take each step together. The steps of a long function wait for one another, and a
+/// CPU does not look far enough ahead to overlap whole calls.
+template <size_t count>
+using Vecs = std::array<Vec, count>;
+
+template <size_t count, class Body>
+HWY_INLINE Vecs<count> each(const Body& body) {
+  Vecs<count> results;
+  unrolled<count>([&](auto i) TENON_VECTOR_LAMBDA { results[i] = body(i); });
+  return results;
+}
+
+template <size_t count, class... Higher>
+HWY_INLINE Vecs<count> polynomial(const Vecs<count>& x, float constant, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return each<count>([&](auto /*i*/) TENON_VECTOR_LAMBDA { return splat(constant); });
+  } else {
+    const Vecs<count> rest = polynomial(x, higher...);
+    return each<count>(
+        [&](auto i) TENON_VECTOR_LAMBDA { return hn::MulAdd(rest[i], x[i], splat(constant)); });
+  }
+}
+
 /// x 2^n, for whole n up to 128. Where 2^n is no normal number, it may count as 0 or infinity.
 HWY_INLINE Vec times_power_of_two(Vec x, Vec n) {
 #if HWY_TARGET <= HWY_AVX3
@@ -93,13 +116,50 @@ HWY_INLINE Vec exp_parts(Vec x, Vec& n) {
                     r * r, r);
 }
 
+/// 2^x. [-1/2, 1/2], 9.2e-8.
+template <class V>
+HWY_INLINE V exp2_near_zero(const V& x) {
+  return polynomial(x, 1, 0.693146978F, 0.240222421F, 0.0555073374F, 0.00967151264F,
+                    0.00132647271F);
+}
+
 /// 2^x, for x within [-250, 128], and within the limits of times_power_of_two.
 HWY_INLINE Vec exp2(Vec x) {
   const Vec n = hn::Round(x);
-  // [-1/2, 1/2], 9.2e-8.
-  return times_power_of_two(polynomial(x - n, 1, 0.693146978F, 0.240222421F, 0.0555073374F,
-                                       0.00967151264F, 0.00132647271F),
-                            n);
+  return times_power_of_two(exp2_near_zero(x - n), n);
+}
+
+/// The lowest argument of exp2_of, for which it gives 0.
+inline constexpr float vanishing_exponent = HWY_TARGET <= HWY_AVX3 ? -200 : -127;
+
+/// 2^x, for x from vanishing_exponent to 127.
+template <size_t count>
+HWY_INLINE Vecs<count> exp2_of(const Vecs<count>& x) {
+  if constexpr (HWY_TARGET <= HWY_AVX3)
+    return each<count>([&](auto i) TENON_VECTOR_LAMBDA { return exp2(x[i]); });
+  // Adding this rounds x, and leaves the biased exponent in the lowest bits.
+  const Vec shift = splat(0x1.8p23F + 127);
+  const auto shifted = each<count>([&](auto i) TENON_VECTOR_LAMBDA { return x[i] + shift; });
+  const auto fractions = exp2_near_zero(
+      each<count>([&](auto i) TENON_VECTOR_LAMBDA { return x[i] - (shifted[i] - shift); }));
+  return each<count>([&](auto i) TENON_VECTOR_LAMBDA {
+    return fractions[i] * hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(ints, shifted[i])));
+  });
+}
+
+template <size_t count>
+HWY_INLINE Vecs<count> gelu_erf_of(const Vecs<count>& x) {
+  // log2 of the normal distribution's tail beyond a. [0, 7], 7.6e-7 up to 3.3 and as small
+  // absolutely from there on.
+  const auto a =
+      each<count>([&](auto i) TENON_VECTOR_LAMBDA { return at_most(hn::Abs(x[i]), splat(7)); });
+  const auto tails =
+      exp2_of(polynomial(a, -0.999999239F, -1.15114285F, -0.458919138F, -0.0532899479F,
+                         0.00807135832F, -0.000795769829F, 4.24681187e-05F, -8.30695771e-07F));
+  return each<count>([&](auto i) TENON_VECTOR_LAMBDA {
+    const Vec tail = hn::IfThenElseZero(x[i] > splat(-7), tails[i]);
+    return x[i] * hn::IfNegativeThenElse(x[i], tail, splat(1) - tail);
+  });
 }
 
 /// exp(x) - 1, for x below 88.
@@ -240,16 +300,7 @@ HWY_INLINE Vec gelu_tanh(Vec x) {
   return times_sigmoid(x, x * polynomial(x * x, scale, scale * 0.044715F));
 }
 
-HWY_INLINE Vec gelu_erf(Vec x) {
-  // log2 of the normal distribution's tail beyond a. [0, 7], 7.6e-7 up to 3.3 and as small
-  // absolutely from there on.
-  const Vec a = at_most(hn::Abs(x), splat(7));
-  const Vec log_tail =
-      polynomial(a, -0.999999239F, -1.15114285F, -0.458919138F, -0.0532899479F, 0.00807135832F,
-                 -0.000795769829F, 4.24681187e-05F, -8.30695771e-07F);
-  const Vec tail = hn::IfThenElseZero(a < splat(7), exp2(log_tail));
-  return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
-}
+HWY_INLINE Vec gelu_erf(Vec x) { return gelu_erf_of<1>({x})[0]; }
 
 HWY_INLINE Vec softplus(Vec x) {
   // log(1 + e), without first rounding a small e into the 1.

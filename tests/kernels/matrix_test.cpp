@@ -37,6 +37,16 @@ TEST(SimdMatmul, MultipliesOneRowBySeveralPanelsAtOnce) {
                 "] = matmul(%x, %w, %b, %r) {post=[add(_, $2), add(_, $3), ", last_step, "]}"));
 }
 
+// With enough work for threads to take panels from each other, in one block of depth or several.
+TEST(SimdMatmul, AppliesGeluOnceToEachBlock) {
+  for (const auto [m, k, n] : {Size{1, 9, 8}, {7, 33, 40}, {131, 130, 264}, {53, 2101, 72}}) {
+    expect_kernel_matches(
+        "simd_matmul",
+        cat("%x: f32[", m, ",", k, "]\n%w: const f32[", k, ",", n, "]\n%r: f32[", m, ",", n,
+            "]\n%y: f32[", m, ",", n, "] = matmul(%x, %w, %r) {post=[add(_, $2), gelu_erf]}"));
+  }
+}
+
 // Weights that are not constant: by rows, by columns, and each with gaps.
 std::array<Dims, 4> weight_strides(int depth, int columns) {
   return {{{columns, 1}, {columns + 3, 1}, {1, depth}, {1, depth + 5}}};

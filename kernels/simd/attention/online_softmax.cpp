@@ -15,8 +15,11 @@ namespace tenon::kernels::simd::HWY_NAMESPACE {
 namespace {
 
 // exp(x - top). The difference comes first, as the lowest float times log2(e) would overflow.
-HWY_INLINE Vec weight_of(Vec x, Vec top) {
-  return exp2(at_least((x - top) * splat(std::numbers::log2e_v<float>), splat(-200)));
+template <size_t count>
+HWY_INLINE Vecs<count> weights_of(const Vecs<count>& x, Vec top) {
+  return exp2_of(each<count>([&](auto i) TENON_VECTOR_LAMBDA {
+    return at_least((x[i] - top) * splat(std::numbers::log2e_v<float>), splat(vanishing_exponent));
+  }));
 }
 
 // Turns a row of products into scores, in whole vectors, and returns the largest. NaN may get lost
@@ -55,10 +58,10 @@ HWY_INLINE float weigh_row(float* scores, int64_t visible, int64_t columns, Vec 
   int64_t column = 0;
   const auto weigh_vectors = [&]<int count>() TENON_VECTOR_LAMBDA {
     for (; column + ((count - 1) * lanes) < visible; column += count * lanes) {
-      std::array<Vec, count> x;
-      unrolled<count>([&](auto i) TENON_VECTOR_LAMBDA {
-        x[i] = weight_of(hn::LoadU(floats, scores + column + (i * lanes)), top);
-      });
+      const auto load = [&](auto i) TENON_VECTOR_LAMBDA {
+        return hn::LoadU(floats, scores + column + (i * lanes));
+      };
+      const Vecs<count> x = weights_of(each<count>(load), top);
       unrolled<count>([&](auto i) TENON_VECTOR_LAMBDA {
         sum = sum + x[i];
         store(x[i], column + (i * lanes));
@@ -79,8 +82,8 @@ void weigh_rows(const SoftmaxStep& step) {
     const float top =
         score_row<masked>(step.products.row(row), step.rows[row], splat(step.scale), state.top);
     const float old_top = std::exchange(state.top, top);
-    if (state.sum == 0) continue;
-    const Vec shrink = weight_of(splat(old_top), splat(top));
+    if (state.sum == 0 || top == old_top) continue;
+    const Vec shrink = weights_of<1>({splat(old_top)}, splat(top))[0];
     state.sum *= hn::GetLane(shrink);
     for (float *sums = step.sums.row(row), *end = step.sums.row(row + 1); sums != end;
          sums += lanes)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/simd/matrix/activation.hpp"
 #include "kernels/table.hpp"
 
 namespace tenon::kernels::simd {
@@ -102,10 +103,14 @@ std::string Epilogue::refusal(const Problem& problem) {
   return Runner::refusal(epilogue_nest(problem));
 }
 
-Epilogue::Epilogue(const Problem& problem, int64_t tile_columns) : tile_columns_(tile_columns) {
+Epilogue::Epilogue(const Problem& problem, int64_t tile_columns, bool activates)
+    : tile_columns_(tile_columns) {
   const ir::Program rest = Reader(*this, problem).take_affine();
-  if (const std::optional<int64_t> stride = row_stride_of(problem.outputs[0]);
-      stride && rest.empty()) {
+  const std::optional<int64_t> stride = row_stride_of(problem.outputs[0]);
+  if (stride && activates && problem.outputs.size() == 1 && rest.steps.size() == 1 &&
+      rest.steps[0].slots[0] == Operand::head())
+    activation_ = activation_function(problem.target.isa, rest.steps[0].fn);
+  if (stride && (rest.empty() || activation_ != nullptr)) {
     output_stride_ = *stride;
     return;
   }

@@ -17,7 +17,8 @@ class Epilogue {
   static std::string refusal(const Problem& problem);
 
   /// The kernel's tiles have at most `tile_columns`, and rows that far apart.
-  Epilogue(const Problem& problem, int64_t tile_columns);
+  /// A kernel that `activates` applies `activation()` after the Affine.
+  Epilogue(const Problem& problem, int64_t tile_columns, bool activates = false);
 
   /// For the kernel's traits.
   const std::vector<Packing>& packings() const { return packings_; }
@@ -31,6 +32,7 @@ class Epilogue {
     return {arguments.output<float>() + (row * output_stride_) + column, output_stride_};
   }
   Affine affine(const Arguments& arguments, int64_t row, int64_t column) const;
+  Activation activation() const { return activation_; }
   void finish(const Arguments& arguments, int64_t row, int64_t column, Extent extent,
               const float* tile, std::byte* workspace) const {
     if (rest_) rest_->run(arguments, row, column, extent, workspace, tile);
@@ -52,6 +54,7 @@ class Epilogue {
   std::optional<size_t> addend_;
   int64_t addend_stride_ = 0;
   Affine bounds_;
+  Activation activation_ = nullptr;
   std::vector<Packing> packings_;
   int64_t tile_columns_;
   int64_t output_stride_ = 0;

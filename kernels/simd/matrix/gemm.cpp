@@ -209,6 +209,9 @@ void multiply(const PanelProduct& product) {
     const int64_t left = rows - done;
     const int64_t count = left <= most_rows ? left : std::min(most_rows, (left + 1) / 2);
     by_rows[count - 1](product, done, ahead, ahead_step);
+    if (product.activation != nullptr)
+      product.activation({product.result.row(done), product.result.row_stride},
+                         {count, product.extent.columns});
     done += count;
     ahead += ahead_step * product.depth;
   }

@@ -51,6 +51,9 @@ struct Upcoming {
   int64_t stride = 0;
 };
 
+/// Replaces up to `gemm_rows` rows of whole vectors with a function of them.
+using Activation = void (*)(const Tile& block, Extent extent);
+
 /// Any number of rows times one panel of columns.
 struct PanelProduct {
   Words left;  ///< `depth` words for each row.
@@ -68,7 +71,8 @@ struct PanelProduct {
   bool keeps_integers = false;
   /// Memory to fetch into the L2 cache meanwhile, a little with each step.
   Upcoming next = {};
-  bool cold_result = false;  ///< Whether the result and addend are worth prefetching.
+  bool cold_result = false;         ///< Whether the result and addend are worth prefetching.
+  Activation activation = nullptr;  ///< Runs on each block of the result as soon as it is stored.
 };
 
 struct Gemm {

@@ -1,6 +1,8 @@
 #include "kernels/simd/matrix/product.hpp"
 
 #include <algorithm>
+#include <array>
+#include <memory>
 #include <utility>
 
 #include "backend/buffer.hpp"
@@ -8,6 +10,7 @@
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
 #include "kernels/simd/matrix/epilogue.hpp"
+#include "kernels/simd/matrix/shared_run.hpp"
 #include "kernels/table.hpp"
 
 namespace tenon::kernels::simd {
@@ -76,12 +79,21 @@ struct Blocking {
   int64_t depth;
 };
 
+// Short products and those that wait for memory would lose more in the caches than they gain.
+bool is_worth_balancing(const Product& product) {
+  constexpr double least_steps = 4e6;
+  return product.gemm.lanes < widest && product.rows > 4 * gemm_rows &&
+         static_cast<double>(product.rows) * static_cast<double>(product.depth * product.columns) >=
+             least_steps;
+}
+
 class ProductKernel final : public Kernel {
  public:
   ProductKernel(const Problem& problem, Product product)
       : product_(std::move(product)),
         blocks_(product_, problem.target.threads),
-        epilogue_(problem, product_.gemm.panel_width),
+        epilogue_(problem, product_.gemm.panel_width,
+                  !product_.gemm.sums_integers && product_.columns % product_.gemm.lanes == 0),
         tasks_(element_count(product_.batch) * blocks_.row_parts * blocks_.panel_parts),
         // An odd number of lines, so that the rows fall into different sets of the cache.
         left_stride_((ceil_div(blocks_.depth * word_bytes, alignment) | 1U) * alignment),
@@ -90,7 +102,8 @@ class ProductKernel final : public Kernel {
                          ? blocks_.rows * product_.gemm.panel_width
                          : 0),
         cold_result_(epilogue_.is_direct() &&
-                     std::cmp_greater(problem.outputs[0].bytes(), l2_cache_bytes() / 4)) {
+                     std::cmp_greater(problem.outputs[0].bytes(), l2_cache_bytes() / 4)),
+        balances_(tasks_ > 1 && tasks_ <= problem.target.threads && is_worth_balancing(product_)) {
     traits_.implementation = cat("simd:", product_.name, ":", problem.target.isa);
     traits_.overwritable = epilogue_.overwritable();
     traits_.packings = product_.packings;
@@ -105,23 +118,61 @@ class ProductKernel final : public Kernel {
         reserve_scratch(tile_floats_ * (splits_depth_ ? blocks_.own_panels : 1) * sizeof(float));
     thread_bytes_ = traits_.scratchpad_bytes;
     if (blocks_.parallel) reserve_scratch(thread_bytes_ * (problem.target.threads - 1));
+    runs_ = reserve_scratch(balances_ ? tasks_ * sizeof(SharedRun) : 0);
   }
 
   void run(const Arguments& arguments) const override {
+    auto* runs = reinterpret_cast<SharedRun*>(arguments.scratchpad + runs_);
+    for (int64_t task = 0; task < tasks_ && balances_; ++task) {
+      const Rectangle whole = rectangle_of(task);
+      std::construct_at(runs + task, ceil_div(whole.rows.size(), blocks_.rows),
+                        whole.panels.size());
+    }
     parallel_for(blocks_.parallel ? arguments.threads : 1, tasks_, [&](int64_t task, int thread) {
-      const int64_t parts = blocks_.row_parts * blocks_.panel_parts;
-      const Range rows =
-          share(product_.rows, task % parts / blocks_.panel_parts, blocks_.row_parts);
-      const Range panels = share(blocks_.panels, task % blocks_.panel_parts, blocks_.panel_parts);
-      for (int64_t row = rows.begin; row < rows.end; row += blocks_.rows) {
-        const bool prefetches = (row == rows.begin || blocks_.streams_panels) && !is_one_stream();
-        run_block(arguments, task / parts, {row, std::min(row + blocks_.rows, rows.end)}, panels,
-                  prefetches, arguments.scratchpad + (thread * thread_bytes_));
-      }
+      Worker worker{arguments, arguments.scratchpad + (thread * thread_bytes_)};
+      if (balances_) return run_and_help(worker, task, runs);
+      const Rectangle whole = rectangle_of(task);
+      for (int64_t block = 0; block * blocks_.rows < whole.rows.size(); ++block)
+        run_block(worker, whole, block, whole.panels);
     });
   }
 
  private:
+  struct Rectangle {
+    int64_t batch;
+    Range rows;
+    Range panels;
+  };
+
+  struct Worker {
+    const Arguments& arguments;
+    std::byte* workspace;
+    // The rows fetched last, and their batch, first row and first word.
+    Words left = {};
+    std::array<int64_t, 3> left_place = {-1, -1, -1};
+  };
+
+  Rectangle rectangle_of(int64_t task) const {
+    const int64_t parts = blocks_.row_parts * blocks_.panel_parts;
+    return {task / parts,
+            share(product_.rows, task % parts / blocks_.panel_parts, blocks_.row_parts),
+            share(blocks_.panels, task % blocks_.panel_parts, blocks_.panel_parts)};
+  }
+
+  // Cores do not run equally fast, so a thread that is done takes panels from its neighbours.
+  void run_and_help(Worker& worker, int64_t own_task, SharedRun* runs) const {
+    constexpr int64_t most_tasks = 4;
+    for (int64_t i = 0; i < std::min(tasks_, most_tasks); ++i) {
+      const int64_t task = (own_task + i) % tasks_;
+      const Rectangle whole = rectangle_of(task);
+      const auto take = [&] { return i == 0 ? runs[task].take_front() : runs[task].take_back(); };
+      for (Range units = take(); units.size() > 0; units = take()) {
+        const int64_t panel = whole.panels.begin + (units.begin % whole.panels.size());
+        run_block(worker, whole, units.begin / whole.panels.size(), {panel, panel + units.size()});
+      }
+    }
+  }
+
   // One row reads narrow panels straight through, which the hardware's own prefetcher does best.
   bool is_one_stream() const {
     return product_.rows == 1 && product_.gemm.lanes < widest && !product_.right->copies();
@@ -151,13 +202,20 @@ class ProductKernel final : public Kernel {
     }
   }
 
-  void run_block(const Arguments& arguments, int64_t batch, Range rows, Range panels,
-                 bool prefetches, std::byte* workspace) const {
+  void run_block(Worker& worker, const Rectangle& whole, int64_t block, Range panels) const {
+    const Arguments& arguments = worker.arguments;
+    std::byte* const workspace = worker.workspace;
+    const int64_t batch = whole.batch;
+    const int64_t first_row = whole.rows.begin + (block * blocks_.rows);
+    const Range rows{first_row, std::min(first_row + blocks_.rows, whole.rows.end)};
+    const bool prefetches = (block == 0 || blocks_.streams_panels) && !is_one_stream();
     const int64_t matrix = offset_of(batch, product_.batch, product_.right_strides);
     const int64_t row = rows.begin + (product_.side_by_side ? 0 : batch * product_.rows);
     for (Range words = words_from(0); words.size() > 0; words = words_from(words.end)) {
-      const Words left = product_.left->fetch(arguments.input<std::byte>(0), batch, rows, words,
-                                              workspace + left_buffer_, left_stride_);
+      if (const std::array place{batch, rows.begin, words.begin};
+          std::exchange(worker.left_place, place) != place)
+        worker.left = product_.left->fetch(arguments.input<std::byte>(0), batch, rows, words,
+                                           workspace + left_buffer_, left_stride_);
       const bool last = words.end == product_.depth;
       for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
         const int64_t own_column = panel * product_.gemm.panel_width;
@@ -166,7 +224,7 @@ class ProductKernel final : public Kernel {
             product_.right->fetch(arguments, matrix, panel, words, workspace + right_buffer_);
         float* tile = reinterpret_cast<float*>(workspace + tiles_) +
                       (splits_depth_ ? (panel - panels.begin) * tile_floats_ : 0);
-        PanelProduct job{.left = left,
+        PanelProduct job{.left = worker.left,
                          .right = right,
                          .depth = words.size(),
                          .extent = {rows.size(), std::min(product_.gemm.panel_width,
@@ -174,13 +232,19 @@ class ProductKernel final : public Kernel {
                          .result = epilogue_.destination(arguments, row, column, tile),
                          .affine = epilogue_.affine(arguments, row, column),
                          .start = start,
-                         .cold_result = cold_result_};
+                         .cold_result = cold_result_,
+                         .activation = last ? epilogue_.activation() : nullptr};
         chain(job, words.begin == 0, last, tile);
         if (prefetches && panel + 1 < panels.end)
           job.next = product_.right->upcoming(arguments, matrix, panel + 1, words);
         else if (prefetches && !last)
           job.next =
               product_.right->upcoming(arguments, matrix, panels.begin, words_from(words.end));
+        else if (prefetches && balances_ &&
+                 (panels.end < whole.panels.end || rows.end < whole.rows.end))
+          job.next = product_.right->upcoming(
+              arguments, matrix, panels.end < whole.panels.end ? panels.end : whole.panels.begin,
+              words_from(0));
         product_.gemm.multiply(job);
         if (last) epilogue_.finish(arguments, row, column, job.extent, tile, workspace);
       }
@@ -195,11 +259,13 @@ class ProductKernel final : public Kernel {
   bool splits_depth_;
   int64_t tile_floats_;
   bool cold_result_;
+  bool balances_;
   // Offsets within a thread's part of the scratchpad.
   size_t left_buffer_;
   size_t right_buffer_;
   size_t tiles_;
   size_t thread_bytes_;
+  size_t runs_;
 };
 
 }  // namespace
