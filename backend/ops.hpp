@@ -185,6 +185,56 @@ struct Unpool {
   Fields fields() { return window.with({{"kernel", &kernel}, {"post", &post}}); }
 };
 
+/// For each box, the part of an image that it covers, at the size of the output.
+struct RoiPool {
+  float scale = 1;        ///< From the boxes' coordinates to pixels.
+  bool bilinear = false;  ///< Else each bin gives its largest element.
+
+  static constexpr std::string_view name = "roi_pool";
+  Fields fields() { return {{"scale", &scale}, {"bilinear", &bilinear}}; }
+};
+
+/// One bit for each element of an image: whether it is above its channel's threshold.
+struct Binarize {
+  static constexpr std::string_view name = "binarize";
+  static Fields fields() { return {}; }
+};
+
+/// A Convolution of bits, which stand for -1 and 1.
+struct BinaryConvolution {
+  Sliding window;
+  float padding = 0;  ///< The value of each element outside the image.
+  Program post = {};
+
+  static constexpr std::string_view name = "binary_convolution";
+  static constexpr size_t operands = 2;
+  Fields fields() { return window.with({{"padding", &padding}, {"post", &post}}); }
+};
+
+/// Layers of recurrent cells, with the ports of the spec op.
+struct Recurrent {
+  std::string cell;
+  std::string direction;
+  /// If the sequence is of u8: its codes and those of the hidden states are `x * scale + shift`.
+  float scale = 1;
+  float shift = 0;
+  std::vector<float> weight_scales = {};  ///< Likewise, if the weights are of s8.
+
+  static constexpr std::string_view name = "recurrent";
+  Fields fields() {
+    return {{"cell", &cell},
+            {"direction", &direction},
+            {"scale", &scale},
+            {"shift", &shift},
+            {"weight_scales", &weight_scales}};
+  }
+};
+
+/// The gradients of a Recurrent's inputs, from those inputs and the gradients of its results.
+struct RecurrentGradient : Recurrent {
+  static constexpr std::string_view name = "recurrent_gradient";
+};
+
 /// An image at the size of the output.
 struct Resample {
   bool linear = false;  ///< Else the nearest pixel is taken.
@@ -213,6 +263,16 @@ struct Moments {
 struct RandomMask {
   static constexpr std::string_view name = "random_mask";
   static Fields fields() { return {}; }
+};
+
+/// Its input, with `value` around it.
+struct Pad {
+  Dims begin;
+  Dims end;
+  float value = 0;
+
+  static constexpr std::string_view name = "pad";
+  Fields fields() { return {{"begin", &begin}, {"end", &end}, {"value", &value}}; }
 };
 
 struct Concat {
@@ -282,10 +342,11 @@ struct Slice {
   Fields fields() { return {{"axis", &axis}, {"start", &start}, {"step", &step}}; }
 };
 
-using Operation = std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Attention,
-                               Convolution, Deconvolution, DepthwiseBlock, WeightsGradient, Pool,
-                               Spread, Unpool, Resample, Moments, RandomMask, Concat, Gather,
-                               Sequence, Literal, Pack, Permute, Reshape, Slice>;
+using Operation =
+    std::variant<Spec, Eltwise, Matmul, Dequantize, CompressedMatmul, Attention, Convolution,
+                 Deconvolution, DepthwiseBlock, WeightsGradient, Pool, Spread, Unpool, Resample,
+                 RoiPool, Binarize, BinaryConvolution, Recurrent, RecurrentGradient, Moments,
+                 RandomMask, Pad, Concat, Gather, Sequence, Literal, Pack, Permute, Reshape, Slice>;
 
 /// A spec op goes by its kind, such as `MatMul`; an internal op by its own name, such as `matmul`.
 std::string_view name_of(const Operation& op);

@@ -152,6 +152,8 @@ class NodeVerifier {
               "scalars of s64, s64 and f32");
   }
 
+  void operator()(const Pad& /*op*/) const { require(false, "an op with rules"); }
+
   void operator()(const Concat& op) const {
     require(node_.outputs.size() == 1 && op.axis >= 0 && op.axis < rank_of(out()),
             "an axis of its one result");
@@ -162,6 +164,10 @@ class NodeVerifier {
     }
     require(total == out()[op.axis], "a result as long as the inputs together");
   }
+
+  void operator()(const RoiPool& /*op*/) const { require(false, "an op with rules"); }
+  void operator()(const Binarize& /*op*/) const { require(false, "an op with rules"); }
+  void operator()(const BinaryConvolution& /*op*/) const { require(false, "an op with rules"); }
 
   void operator()(const Gather& op) const {
     require(node_.inputs.size() >= 2 && node_.outputs.size() == 1 && op.axis >= 0,
@@ -185,6 +191,8 @@ class NodeVerifier {
     check_arity(0, 1);
     require(std::cmp_equal(op.values.size(), element_count(out())), "one value for each element");
   }
+
+  void operator()(const Recurrent& /*op*/) const { require(false, "an op with rules"); }
 
   void operator()(const Pack& /*op*/) const {
     check_arity(1, 1);

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "tenon/graph.hpp"
 
@@ -13,6 +14,9 @@ struct Workload {
   Graph (*build)();
 };
 
+/// Whole models and their largest parts, which the published figures are about.
 std::span<const Workload> workloads();
+/// Ops that oneDNN Graph lacks, each at a size that models use it at.
+std::vector<Workload> single_ops();
 
 }  // namespace tenon::benchmarks

@@ -9,10 +9,11 @@
 namespace tenon {
 namespace {
 
-constexpr std::array<std::string_view, 13> type_names{"undef",   "f32", "bf16",   "f16", "f8_e4m3",
-                                                      "f8_e5m2", "s64", "s32",    "s8",  "u8",
-                                                      "s4",      "u4",  "boolean"};
-constexpr std::array<int, type_names.size()> type_bits{0, 32, 16, 16, 8, 8, 64, 32, 8, 8, 4, 4, 8};
+constexpr std::array<std::string_view, 15> type_names{"undef",   "f32", "bf16", "f16", "f8_e4m3",
+                                                      "f8_e5m2", "s64", "s32",  "s16", "s8",
+                                                      "u8",      "s4",  "u4",   "u1",  "boolean"};
+constexpr std::array<int, type_names.size()> type_bits{0,  32, 16, 16, 8, 8, 64, 32,
+                                                       16, 8,  8,  4,  4, 1, 8};
 
 }  // namespace
 

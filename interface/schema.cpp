@@ -20,10 +20,10 @@ std::span<const Schema> schemas() {
 }
 
 const Schema& schema_of(OpKind kind) {
-  const auto index = std::to_underlying(kind);
-  if (index >= schemas().size() || schemas()[index].kind != kind)
-    fail(Status::invalid_op, "op kind ", index, " has no schema");
-  return schemas()[index];
+  const auto found = std::ranges::lower_bound(schemas(), kind, {}, &Schema::kind);
+  if (found == schemas().end() || found->kind != kind)
+    fail(Status::invalid_op, "op kind ", std::to_underlying(kind), " has no schema");
+  return *found;
 }
 
 const AttributeSchema* Schema::attribute(std::string_view name) const {

@@ -42,8 +42,11 @@ void compile(Compilation& compilation, std::span<const Pass> passes = pipeline()
 // Each pass is right on any valid graph. Its source file says what it does.
 void lower(Compilation& compilation);
 void canonicalize(Compilation& compilation);
+void fold_padding(Compilation& compilation);
 void remove_duplicates(Compilation& compilation);
 void fold_quantization(Compilation& compilation);
+void fold_row_quantization(Compilation& compilation);
+void quantize_recurrent(Compilation& compilation);
 void expand_dequantize(Compilation& compilation);
 void widen_types(Compilation& compilation);
 void fuse(Compilation& compilation);

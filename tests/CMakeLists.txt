@@ -7,6 +7,9 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tenon_test_support STATIC ${support_sources})
 target_link_libraries(tenon_test_support PUBLIC tenon_support GTest::gmock GTest::gtest_main
                                                 OpenMP::OpenMP_CXX)
+target_link_libraries(tenon_test_support PRIVATE nlohmann_json::nlohmann_json)
+set_source_files_properties(support/answers.cpp PROPERTIES
+  COMPILE_DEFINITIONS TENON_ANSWERS="${CMAKE_CURRENT_SOURCE_DIR}/answers")
 
 # One program, <folder>_test, for each folder of tests.
 file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)

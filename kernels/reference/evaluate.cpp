@@ -111,6 +111,7 @@ struct Evaluator {
   Results operator()(const ir::Deconvolution& op) const {
     return finish(deconvolve(less(op.zero_point), in[1], op.window, op.groups, space()), op.post);
   }
+  Results operator()(const ir::Recurrent& /*op*/) const { return {}; }
   Results operator()(const ir::DepthwiseBlock& op) const {
     std::vector<ir::TensorType> types;
     for (const Array& input : in) types.push_back({DataType::f32, input.shape});
@@ -133,6 +134,10 @@ struct Evaluator {
   }
   Results operator()(const ir::Pool& op) const { return finish(pool(in[0], op, space()), op.post); }
 
+  Results operator()(const ir::RoiPool& /*op*/) const { return {}; }
+  Results operator()(const ir::Binarize& /*op*/) const { return {}; }
+  Results operator()(const ir::BinaryConvolution& /*op*/) const { return {}; }
+
   Results operator()(const ir::Moments& /*op*/) const {
     const Dims& image = in[0].get().shape;
     auto [mean, variance] = moments(reshape(in[0], {image[0], image[1], shape()[1],
@@ -153,6 +158,7 @@ struct Evaluator {
     return only({shape(), {op.values.begin(), op.values.end()}});
   }
   Results operator()(const ir::Pack& /*op*/) const { return only(in[0]); }
+  Results operator()(const ir::Pad& /*op*/) const { return {}; }
   Results operator()(const ir::Permute& op) const { return only(permute(in[0], op.order)); }
   Results operator()(const ir::Reshape& /*op*/) const { return only(reshape(in[0], shape())); }
   Results operator()(const ir::Slice& op) const {

@@ -28,6 +28,10 @@ Offer copy(const Problem& problem);
 Offer concat(const Problem& problem);
 Offer gather(const Problem& problem);
 Offer sequence(const Problem& problem);
+Offer pad(const Problem& problem);
+Offer roi_pool(const Problem& problem);
+Offer binarize(const Problem& problem);
+Offer binary_convolution(const Problem& problem);
 Offer literal(const Problem& problem);
 
 }  // namespace tenon::kernels::simd

@@ -10,7 +10,9 @@ namespace tenon::tools {
 
 Graph load_any_graph(const std::string& source) {
   std::vector<std::string_view> names;
-  for (const benchmarks::Workload& workload : benchmarks::workloads()) {
+  std::vector<benchmarks::Workload> built_in(std::from_range, benchmarks::workloads());
+  built_in.append_range(benchmarks::single_ops());
+  for (const benchmarks::Workload& workload : built_in) {
     if (workload.name == source) return infer_shapes(workload.build());
     names.push_back(workload.name);
   }

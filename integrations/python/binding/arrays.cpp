@@ -17,6 +17,7 @@ std::optional<nb::dlpack::dtype> dlpack_type(DataType type) {
     case DataType::bf16: return with(Code::Bfloat);
     case DataType::s64:
     case DataType::s32:
+    case DataType::s16:
     case DataType::s8: return with(Code::Int);
     case DataType::u8: return with(Code::UInt);
     case DataType::boolean: return with(Code::Bool);

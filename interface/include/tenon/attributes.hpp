@@ -44,7 +44,8 @@ struct AttributeKey {
 /// The attributes that only Tenon has.
 #define TENON_OWN_ATTRIBUTES(X)                                                                   \
   X(float, value) X(std::int64_t, start) X(std::int64_t, step) X(std::int64_t, stop)              \
-  X(bool, from_end)
+  X(bool, from_end) X(bool, symmetric) X(std::int64_t, size) X(float, offset) X(float, scale)     \
+  X(std::string, direction)
 // clang-format on
 
 namespace attr {

@@ -38,6 +38,12 @@ class TENON_API Builder {
     return op(OpKind::Select, {condition, a, b});
   }
 
+  /// Each part is multiplied by its scale, if there are any.
+  Tensor sum(const std::vector<Tensor>& parts, const std::vector<float>& scales = {});
+  /// With one scale and one shift for each position on `axis`.
+  Tensor scale_shift(const Tensor& x, const Tensor& scale, const Tensor& shift,
+                     std::int64_t axis = -1);
+
   Tensor relu(const Tensor& x) { return op(OpKind::ReLU, {x}); }
   Tensor gelu(const Tensor& x) { return op(OpKind::GELU, {x}); }
   Tensor sigmoid(const Tensor& x) { return op(OpKind::Sigmoid, {x}); }
@@ -55,6 +61,18 @@ class TENON_API Builder {
   /// Strides and dilations default to 1, and padding to 0. Weights default to `XIO`.
   Tensor convolution(const Tensor& x, const Tensor& weights, const std::optional<Tensor>& bias = {},
                      const Attributes& attributes = {});
+  /// Each channel of `x` gives `multiplier` channels. Weights are [kernel..., channels,
+  /// multiplier].
+  Tensor depthwise_convolution(const Tensor& x, const Tensor& weights,
+                               const std::optional<Tensor>& bias = {},
+                               const Attributes& attributes = {});
+  /// Takes each sample of `x` as one row. Weights are [outputs, the axes of a sample...].
+  Tensor inner_product(const Tensor& x, const Tensor& weights,
+                       const std::optional<Tensor>& bias = {});
+  /// Quantises each row of `x` by its own range as it runs, and multiplies by weights that come
+  /// from a Dequantize of s8.
+  Tensor hybrid_matmul(const Tensor& x, const Tensor& weights, bool symmetric = true,
+                       const Attributes& attributes = {});
   /// Strides default to the kernel, and padding to 0.
   Tensor max_pool(const Tensor& x, const Dims& kernel, const Attributes& attributes = {});
   /// As `max_pool`. Padding is left out of the average unless `attr::exclude_pad` is false.
@@ -69,6 +87,9 @@ class TENON_API Builder {
   Tensor reshape(const Tensor& x, const Dims& shape);
   Tensor transpose(const Tensor& x, const Dims& order);
   Tensor concat(const std::vector<Tensor>& parts, std::int64_t axis);
+  Tensor pad(const Tensor& x, const Dims& begin, const Dims& end, float value = 0);
+  /// Sees `axis` as [groups, rest], and turns it into [rest, groups].
+  Tensor channel_shuffle(const Tensor& x, std::int64_t groups, std::int64_t axis = -1);
 
  private:
   Tensor tensor(DataType type, Dims shape, std::optional<Dims> strides, Property property);

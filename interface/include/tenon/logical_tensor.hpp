@@ -27,10 +27,12 @@ enum class DataType : std::uint8_t {
   f8_e5m2,
   s64,
   s32,
+  s16,
   s8,
   u8,
   s4,
   u4,
+  u1,
   boolean,
 };
 
@@ -39,7 +41,7 @@ namespace types {
 using enum DataType;
 }
 
-/// Bits per element. Two 4-bit elements share a byte, the even one in the low half.
+/// Bits per element. Elements of 4 bits or 1 share bytes, which they fill from the low end.
 TENON_API int bits_of(DataType type);
 TENON_API std::string_view name_of(DataType type);
 TENON_API std::optional<DataType> data_type_named(std::string_view name);

@@ -36,7 +36,9 @@ namespace tenon {
 /// The op kinds that only Tenon has.
 #define TENON_OWN_OP_KINDS(X)                                                                     \
   X(Cos) X(Rsqrt) X(Sin) X(Equal) X(Greater) X(Less) X(LessEqual) X(NotEqual)                     \
-  X(LogicalAnd) X(LogicalNot) X(LogicalOr) X(Constant) X(Expand) X(Gather) X(Range) X(Slice)
+  X(LogicalAnd) X(LogicalNot) X(LogicalOr) X(Constant) X(Expand) X(Gather) X(Range) X(Slice)   \
+  X(Pad) X(LRN) X(LRNBackward) X(ROIPool) X(Recurrent) X(RecurrentBackward)                       \
+  X(QuantizationParameters) X(Binarize) X(BinaryConvolution)
 
 #define TENON_OP_KINDS(X) TENON_DNNL_OP_KINDS(X) TENON_OWN_OP_KINDS(X)
 // clang-format on

@@ -7,4 +7,5 @@
 #include "tenon/graph.hpp"
 #include "tenon/json.hpp"
 #include "tenon/partition.hpp"
+#include "tenon/ranges.hpp"
 // IWYU pragma: end_exports
