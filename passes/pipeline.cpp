@@ -5,6 +5,7 @@
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
 #include "passes/concat_in_place.hpp"
+#include "passes/narrow_work.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::passes {
@@ -19,6 +20,7 @@ constexpr std::array all_passes{
     Pass{"canonicalize", canonicalize, lowered, optional, canonical_rules},
     Pass{"fold_quantization", fold_quantization, lowered, optional, quantization_rules},
     Pass{"remove_duplicates", remove_duplicates, lowered, optional},
+    Pass{"narrow_work", narrow_work, lowered, optional},
     Pass{"expand_dequantize", expand_dequantize, lowered, required},
     Pass{"widen_types", widen_types, lowered, optional},
     Pass{"fuse", fuse, lowered, optional, fusion_rules},
