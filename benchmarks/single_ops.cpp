@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "benchmarks/integer_products.hpp"
 #include "benchmarks/workloads.hpp"
 
 namespace tenon::benchmarks {
@@ -9,6 +10,7 @@ std::vector<Workload> single_ops() {
   // Padded, depthwise and quantised convolutions.
 
   // Integer and hybrid products.
+  all.append_range(integer_products());
 
   // Recurrent layers.
 

@@ -140,6 +140,9 @@ Dims quantization_shape(const Attributes& attributes, const Dims& source) {
   if (attributes[attr::qtype] == "per_channel") {
     const int64_t axis = positive_axis(attributes[attr::axis], rank_of(source));
     shape[axis] = source[axis];
+  } else if (attributes[attr::qtype] == "per_row") {
+    shape = source;
+    shape[positive_axis(attributes[attr::axis], rank_of(source))] = 1;
   } else if (attributes[attr::qtype] == "per_group") {
     const Dims& group = attributes[attr::group_shape];
     if (!std::ranges::equal(source, group, [](int64_t extent, int64_t size) {

@@ -21,8 +21,8 @@ DataType stored_type(DataType type) {
 }  // namespace
 
 std::string_view format_name(DataType type) {
-  constexpr std::array names{"",    "F32", "BF16", "F16", "F8_E4M3", "F8_E5M2", "I64",
-                             "I32", "I8",  "U8",   "I8",  "U8",      "BOOL"};
+  constexpr std::array names{"",    "F32", "BF16", "F16", "F8_E4M3", "F8_E5M2", "I64", "I32",
+                             "I16", "I8",  "U8",   "I8",  "U8",      "U8",      "BOOL"};
   return names.at(std::to_underlying(type));
 }
 

@@ -18,8 +18,9 @@ constexpr Capture products{"products"};
 constexpr Capture weights{"weights"};
 
 bool is_product(const ir::Node& node) { return is<ir::Matmul, ir::CompressedMatmul>(node); }
+bool is_float(DataType type) { return bits_of(type) > 8 && type != DataType::s16; }
 bool is_of_floats(const Match& m, ValueId id) {
-  return bits_of(m.graph().input_of(*m.graph().producer_of(id), 0).type) > 8;
+  return is_float(m.graph().input_of(*m.graph().producer_of(id), 0).type);
 }
 
 // The step of a program that is pointwise but for a softmax at its end, and a cast of that.
@@ -47,8 +48,7 @@ bool keeps_its_shape(const Match& m, ValueId /*root*/) {
   const Dims& scores = m.value(products).shape;
   return m.value(weights).shape == scores &&
          slice(scores, 0, -1) == slice(m.result().shape, 0, -1) &&
-         bits_of(m.value(products).type) > 8 &&
-         std::ranges::count(m.root().inputs, m[weights]) == 1;
+         is_float(m.value(products).type) && std::ranges::count(m.root().inputs, m[weights]) == 1;
 }
 
 bool has_one_arithmetic(const Match& m, ValueId /*root*/) {

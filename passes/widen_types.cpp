@@ -17,7 +17,7 @@ void widen_types(Compilation& compilation) {
     if (type == graph.input_of(node, 1).type &&
         kernels::multiplies_fast(type, compilation.target.isa))
       continue;
-    if (bits_of(type) == 8)
+    if (bits_of(type) == 8 || type == DataType::s16)
       continue;  // Only integers get here, and every CPU has a kernel for them.
     rewriter.set_origins(node.origins);
     for (size_t i = 0; i < ir::operand_count(node.op); ++i) {

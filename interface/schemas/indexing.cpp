@@ -42,7 +42,7 @@ Shapes infer_gather(const Attributes& attributes, const Shapes& inputs) {
 }  // namespace
 
 std::vector<Schema> indexing() {
-  const TypeList whole_bytes{f32, bf16, f16, s64, s32, s8, u8, boolean};
+  const TypeList whole_bytes{f32, bf16, f16, s64, s32, s16, s8, u8, boolean};
   const PortSchema src = port("src", whole_bytes);
   const PortSchema dst = port("dst", whole_bytes);
   return {

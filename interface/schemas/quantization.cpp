@@ -30,6 +30,12 @@ Shapes infer_dynamic(const Attributes& attributes, const Shapes& inputs) {
   return {inputs[0]};
 }
 
+Shapes infer_parameters(const Attributes& attributes, const Shapes& inputs) {
+  const Dims shape =
+      quantization_shape({attr::qtype("per_row"), attr::axis(attributes[attr::axis])}, inputs[0]);
+  return {shape, shape};
+}
+
 void check_static(const Op& op) {
   const std::vector<float>& scales = op.attributes[attr::scales];
   const Dims& zeros = op.attributes[attr::zps];
@@ -47,7 +53,7 @@ void check_static(const Op& op) {
 
 std::vector<Schema> quantization() {
   const PortSchema zeros = optional(port("zps", {s8, u8, s4, u4, s32}, untied));
-  const TypeList codes{s8, u8, f8_e4m3, f8_e5m2};
+  const TypeList codes{s8, u8, s16, f8_e4m3, f8_e5m2};
   const AttributeSchema qtype = choice(attr::qtype, {"per_tensor", "per_channel"});
   const std::vector<AttributeSchema> fixed{
       required(attr::scales), {attr::zps({})}, qtype, {attr::axis(1)}};
@@ -68,21 +74,30 @@ std::vector<Schema> quantization() {
        infer_static,
        check_static},
       {DynamicQuantize,
-       "As Quantize, with scales and zero points that are tensors. It computes no range",
+       "As Quantize, with scales and zero points that are tensors. With `per_row`, each line along "
+       "`axis` has its own",
        {port("src", {f32}), port("scales", {f32}), zeros},
-       {port("dst", {s8, u8}, untied)},
-       {qtype, {attr::axis(1)}},
+       {port("dst", {s8, u8, s16}, untied)},
+       {choice(attr::qtype, {"per_tensor", "per_channel", "per_row"}), {attr::axis(1)}},
        infer_dynamic},
       {DynamicDequantize,
        "As Dequantize, with scales and zero points that are tensors. With `per_group`, each of "
        "them "
        "serves a block of `group_shape`",
-       {port("src", {s8, u8, s4, u4}, untied), port("scales"), zeros},
+       {port("src", {s8, u8, s16, s4, u4}, untied), port("scales"), zeros},
        {port("dst")},
-       {choice(attr::qtype, {"per_tensor", "per_channel", "per_group"}),
+       {choice(attr::qtype, {"per_tensor", "per_channel", "per_row", "per_group"}),
         {attr::axis(1)},
         {attr::group_shape({})}},
        infer_dynamic},
+      {QuantizationParameters,
+       "For each line along `axis`, the scale and zero point that fit its range into s8. If "
+       "`symmetric`, the largest magnitude gets the code 127. Otherwise the range, widened to "
+       "hold 0, spans all 256 codes. A line of zeros has scale 1 and zero point 0",
+       {port("src", {f32})},
+       {port("scales", {f32}), optional(port("zps", {s8}, untied))},
+       {{attr::axis(-1)}, {attr::symmetric(true)}},
+       infer_parameters},
   };
 }
 

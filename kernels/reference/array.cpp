@@ -57,7 +57,9 @@ std::optional<SmallFloat> small_float(DataType type) {
   }
 }
 
-bool is_signed(DataType type) { return type == s64 || type == s32 || type == s8 || type == s4; }
+bool is_signed(DataType type) {
+  return type == s64 || type == s32 || type == s16 || type == s8 || type == s4;
+}
 
 // The element's bits, in the low end.
 uint64_t encode(DataType type, double value) {

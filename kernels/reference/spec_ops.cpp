@@ -271,6 +271,22 @@ Results quantization(Call op) {
                quantization_parameter(op, 2))};
 }
 
+Results row_parameters(Call op) {
+  const Dims axis{positive_axis(op[attr::axis], op[0].rank())};
+  const Array largest = along(Fn::largest, op[0], axis);
+  const Array smallest = along(Fn::smallest, op[0], axis);
+  Array scales(op.shape(), 1);
+  Array zeros(op.shape());
+  for (int64_t i = 0; i < scales.size(); ++i) {
+    const double high = std::max(largest.data[i], 0.0);
+    const double low = std::min(smallest.data[i], 0.0);
+    if (high == low) continue;
+    scales.data[i] = op[attr::symmetric] ? std::max(high, -low) / 127 : (high - low) / 255;
+    if (!op[attr::symmetric]) zeros.data[i] = 127 - std::nearbyint(high / (high - low) * 255);
+  }
+  return {scales, zeros};
+}
+
 Results same_elements(Call op) { return {reshape(op[0], op.shape())}; }
 Results transpose(Call op) {
   return {permute(op[0], transpose_order(op.attributes, op[0].rank()))};
@@ -346,6 +362,7 @@ SpecReference spec_reference(OpKind kind) {
       {Multiply, plain<Fn::mul>},
       {NotEqual, test<std::not_equal_to<>>},
       {Pow, power},
+      {QuantizationParameters, row_parameters},
       {Quantize, quantization},
       {Range, range},
       {Reciprocal, reciprocal},

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/pool_row.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/codecs-inl.hpp"
+#include "kernels/simd/s16_codec-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::simd::HWY_NAMESPACE {
@@ -93,7 +93,7 @@ PoolFunction among(DataType type, bool average) {
 
 PoolFunction find_pool(DataType type, bool average) {
   using enum DataType;
-  return among<f32, bf16, f16, s8, u8>(type, average);
+  return among<f32, bf16, f16, s16, s8, u8>(type, average);
 }
 
 }  // namespace tenon::kernels::simd::HWY_NAMESPACE

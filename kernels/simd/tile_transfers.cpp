@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/tile_transfers.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/codecs-inl.hpp"
+#include "kernels/simd/s16_codec-inl.hpp"
 #include "kernels/simd/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -174,7 +174,7 @@ TileTransfer find_transfer(DataType type, bool loads) {
   using enum DataType;
   if (loads && bits_of(type) == 4)
     return type == s4 ? load<NibbleReader<true>> : load<NibbleReader<false>>;
-  return among<f32, bf16, f16, f8_e4m3, f8_e5m2, s32, s8, u8, boolean>(type, loads);
+  return among<f32, bf16, f16, f8_e4m3, f8_e5m2, s32, s16, s8, u8, boolean>(type, loads);
 }
 
 TileTransfer find_offsets() { return offsets; }

@@ -64,6 +64,23 @@ Results dynamic_quantize(const Site& op) {
                      op.result())};
 }
 
+Results quantization_parameters(const Site& op) {
+  Formula f;
+  const Operand x = f.input(op[0]);
+  const bool symmetric = op[attr::symmetric];
+  const Operand top = f(Fn::relu, f(Fn::largest, symmetric ? f(Fn::abs, x) : x));
+  const Operand range = symmetric ? top : f(Fn::sub, top, f(Fn::min, f(Fn::smallest, x), 0));
+  const Operand step = f(Fn::div, range, symmetric ? 127 : 255);
+  const Operand is_flat = f(Fn::equal, step, 0);
+  std::vector results{f(Fn::select, is_flat, 1, step)};
+  if (op.node.outputs.size() > 1) {
+    const Operand codes_above_zero =
+        symmetric ? Operand(127) : f(Fn::round, f(Fn::mul, f(Fn::div, top, range), 255));
+    results.push_back(f(Fn::select, is_flat, 0, f(Fn::sub, 127, codes_above_zero)));
+  }
+  return op.out.add_node(f, results, op.out.graph().output_types(op.node), axis_from_end(op));
+}
+
 }  // namespace
 
 std::vector<Row> quantization() {
@@ -71,6 +88,7 @@ std::vector<Row> quantization() {
   return {{Dequantize, dequantize},
           {DynamicDequantize, dynamic_dequantize},
           {DynamicQuantize, dynamic_quantize},
+          {QuantizationParameters, quantization_parameters},
           {Quantize, quantize}};
 }
 

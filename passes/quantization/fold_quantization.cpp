@@ -99,7 +99,7 @@ Replacement compress_weights(ir::Rewriter& out, const Match& m) {
 bool commutes_with_pool(const Match& m, ValueId /*source*/) {
   const Codes codes = codes_of(m);
   const auto& pool = *m.root().as<ir::Pool>();
-  if (!codes.are_bytes() || !codes.varies_only_on(-1)) return false;
+  if ((!codes.are_bytes() && codes.value.type != s16) || !codes.varies_only_on(-1)) return false;
   if (!pool.average) return literal_of(m.graph(), codes.scale) > 0;
   if (literal_of(m.graph(), codes.zero) == 0) return true;
   for (size_t i = 0; i < pool.kernel.size(); ++i) {
@@ -202,7 +202,8 @@ std::span<const Rule> quantization_rules() {
 void fold_quantization(Compilation& compilation) {
   const ir::Graph& graph = compilation.graph;
   if (std::ranges::none_of(std::views::iota(0, graph.value_count()), [&](ValueId id) {
-        return bits_of(graph.value(id).type) <= 8 && graph.value(id).type != DataType::boolean;
+        const DataType type = graph.value(id).type;
+        return type == s16 || (bits_of(type) <= 8 && type != boolean);
       }))
     return;
   // The views that move in front of a Dequantize meet others there.

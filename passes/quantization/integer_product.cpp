@@ -28,7 +28,7 @@ std::optional<int64_t> fixed_zero(const Codes& codes) {
 }
 
 ValueId as_signed(ir::Rewriter& out, const Codes& weights) {
-  if (weights.value.type == s8) return weights.id;
+  if (weights.value.type != u8) return weights.id;
   Formula f;
   return out.add(f, f(Fn::sub, f.input(weights.id), 128), {s8, weights.value.shape});
 }
@@ -69,18 +69,39 @@ ValueId column_factors(ir::Rewriter& out, std::optional<ValueId> source_scale,
   return out.add(f, factor, {f32, {out[weight_scale].elements()}});
 }
 
+// Whether each row of each matrix has one scale and one zero point.
+bool is_uniform_along_rows(const Codes& codes) {
+  const Dims rows = joined(slice(codes.value.shape, 0, -1), {1});
+  return broadcasts_to(codes.graph.value(codes.scale).shape, rows) &&
+         broadcasts_to(codes.graph.value(codes.zero).shape, rows);
+}
+
+bool is_symmetric_s16(const Codes& codes) {
+  return codes.value.type == s16 && literal_of(codes.graph, codes.zero) == 0;
+}
+
+bool has_exact_kernel(const ir::Node& product, const Codes& source, const Codes& weights) {
+  const bool is_matmul = product.as<ir::Matmul>() != nullptr;
+  if (is_symmetric_s16(source) && is_symmetric_s16(weights)) {
+    // Groups are often too narrow for the micro-kernel, and then floats are faster.
+    const auto* convolution = product.as<ir::Convolution>();
+    return is_matmul || (convolution != nullptr && convolution->groups == 1);
+  }
+  // Past this many terms, a sum could overflow 32 bits.
+  constexpr int64_t most_terms = 65536;
+  const Dims& shape = weights.value.shape;
+  return source.are_bytes() && weights.are_bytes() &&
+         (is_matmul ? shape.end()[-2] : element_count(slice(shape, 0, -1))) <= most_terms;
+}
+
 }  // namespace
 
 bool has_integer_form(const ir::Graph& graph, const ir::Node& product) {
   const Codes source(graph, product.inputs[0]);
   const Codes weights(graph, product.inputs[1]);
   const bool is_matmul = product.as<ir::Matmul>() != nullptr;
-  // Past this many terms, a sum could overflow 32 bits.
-  constexpr int64_t most_terms = 65536;
-  const Dims& shape = weights.value.shape;
-  if ((is_matmul ? shape.end()[-2] : element_count(slice(shape, 0, -1))) > most_terms) return false;
-  if (!source.are_bytes() || !weights.are_bytes() || !source.varies_only_on(is_matmul ? -2 : 0) ||
-      !weights.varies_only_on(-1))
+  if (!has_exact_kernel(product, source, weights) || !weights.varies_only_on(-1) ||
+      !(is_matmul ? is_uniform_along_rows(source) : source.varies_only_on(0)))
     return false;
   const int64_t scales = graph.value(weights.scale).elements();
   return (scales == 1 || scales == graph.output_of(product).shape.back()) &&

@@ -47,7 +47,7 @@ TEST(Safetensors, ReadsAFileLaidOutByTheFormat) {
 }
 
 TEST(Safetensors, KeepsEveryType) {
-  for (const DataType type : {f32, bf16, f16, f8_e4m3, f8_e5m2, s64, s32, s8, u8, s4, u4}) {
+  for (const DataType type : {f32, bf16, f16, f8_e4m3, f8_e5m2, s64, s32, s16, s8, u8, s4, u4}) {
     const LogicalTensor described{7, type, six_values.shape};
     EXPECT_EQ(round_trip({described, six_values}, described).values().data, six_values.data)
         << name_of(type);

@@ -46,7 +46,9 @@ double tolerance_of(const Graph& graph) {
         return op.kind == OpKind::Quantize || op.kind == OpKind::DynamicQuantize;
       }))
     return 0.08;
-  const auto is_half = [](const LogicalTensor& tensor) { return bits_of(tensor.type) == 16; };
+  const auto is_half = [](const LogicalTensor& tensor) {
+    return tensor.type == DataType::bf16 || tensor.type == DataType::f16;
+  };
   const bool has_halves = std::ranges::any_of(
       graph.ops(), [&](const Op& op) { return std::ranges::any_of(op.outputs, is_half); });
   const Options options = Options().with_environment();

@@ -42,6 +42,7 @@ class Roles {
     if (const std::optional<Bounds> range = index_range(tensor)) return *range;
     switch (tensor.type) {
       case boolean: return {-1, 3};  // Rounds to true three times in four.
+      case s16: return around_zero(32768);
       case s8: return around_zero(100);
       case u8: return {0, 200};
       case s4: return {-8.5, 7.5};
@@ -89,7 +90,7 @@ class Roles {
     }
     if (op->kind != DynamicDequantize && op->kind != DynamicQuantize) return std::nullopt;
     const DataType codes = (op->kind == DynamicQuantize ? op->outputs : op->inputs)[0].type;
-    const double reach = bits_of(codes) == 4 ? 8 : 128;
+    const double reach = std::ldexp(1, bits_of(codes) - 1);
     const double middle =
         (codes == u4 || codes == u8) && tensor.type != s8 && tensor.type != s4 ? reach : 0;
     if (port == 2) return Bounds{middle - 1.4, middle + 1.4};

@@ -57,6 +57,13 @@ void bind_builder(nb::module_& module) {
       .def("quantize", &Builder::quantize, "x"_a, "type"_a, "scale"_a, "zero_point"_a = 0)
       .def("dequantize", &Builder::dequantize, "x"_a, "scale"_a, "zero_point"_a = 0)
       .def("matmul", product<&Builder::matmul>, "a"_a, "b"_a, "bias"_a = nb::none(), "attributes"_a)
+      .def(
+          "hybrid_matmul",
+          [](Builder& self, const Tensor& x, const Tensor& weights, bool symmetric,
+             const nb::kwargs& attributes) {
+            return self.hybrid_matmul(x, weights, symmetric, attributes_from(attributes));
+          },
+          "x"_a, "weights"_a, "symmetric"_a = true, "attributes"_a)
       .def("convolution", product<&Builder::convolution>, "x"_a, "weights"_a, "bias"_a = nb::none(),
            "attributes"_a)
       .def("max_pool", pool<&Builder::max_pool>, "x"_a, "kernel"_a, "attributes"_a)

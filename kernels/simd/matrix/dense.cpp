@@ -4,6 +4,7 @@
 #include "kernels/processor.hpp"
 #include "kernels/simd/candidates.hpp"
 #include "kernels/simd/matrix/one_row.hpp"
+#include "kernels/simd/matrix/wide_sums.hpp"
 #include "kernels/simd/matrix/widening.hpp"
 
 namespace tenon::kernels::simd {
@@ -14,20 +15,22 @@ using enum DataType;
 bool has_integers(const Problem& problem) {
   return problem.inputs[0].type == u8 || problem.inputs[0].type == s8;
 }
+bool has_shorts(const Problem& problem) { return problem.inputs[0].type == s16; }
 Gemm gemm_of(const Problem& problem) {
+  if (has_shorts(problem)) return wide_gemm_for(problem.target.isa);
   return gemm_for(problem.target.isa, has_integers(problem) ? u8 : problem.inputs[0].type);
 }
 int32_t unsigned_zero(const Problem& problem, int64_t zero_point) {
   return static_cast<int32_t>(zero_point) + (problem.inputs[0].type == s8 ? 128 : 0);
 }
 
-// Whether there is no other choice: without VNNI, oneDNN's sums of bytes saturate.
+// Whether there is no other choice: oneDNN has no s16, and without VNNI its sums of bytes saturate.
 bool is_needed(const Problem& problem) {
-  return has_integers(problem) && problem.target.isa < Isa::avx512_vnni;
+  return has_shorts(problem) || (has_integers(problem) && problem.target.isa < Isa::avx512_vnni);
 }
 
 bool packs_beforehand(const Problem& problem) {
-  return problem.constant[1] || has_integers(problem);
+  return problem.constant[1] || has_integers(problem) || has_shorts(problem);
 }
 
 std::unique_ptr<RightPanels> panels_of(const Problem& problem, const Weights& weights) {
@@ -52,6 +55,7 @@ std::string refusal(const Problem& problem) {
 
 Offer dense_kernel(const Problem& problem, Product product) {
   if (has_integers(problem)) widen_if_faster(product, problem.target.isa);
+  if (has_shorts(problem)) product.depth_unit = product.depth;
   return product_kernel(problem, std::move(product));
 }
 

@@ -57,21 +57,24 @@ struct Bytes {
   }
 };
 
-#if HWY_TARGET == HWY_AVX2
-struct WidenedBytes {
+struct Shorts {
   static constexpr Shape shape = integer_shape;
   using Lane = int32_t;
   static HWY_INLINE VecOf<Lane> add_products(VecOf<Lane> sum, VecOf<Lane> left,
                                              const VecOf<Lane>& right) {
+#if HWY_TARGET == HWY_AVX2
     // Given intrinsics, GCC moves the products ahead of the sums, and runs out of registers.
     VecOf<Lane> products;
     asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
         : "+x"(sum.raw), "=&x"(products.raw)
         : "x"(left.raw), "xm"(right.raw));
     return sum;
+#else
+    const hn::Repartition<int16_t, Floats> pairs;
+    return sum + hn::WidenMulPairwiseAdd(ints, hn::BitCast(pairs, left), hn::BitCast(pairs, right));
+#endif
   }
 };
-#endif
 
 template <int rows, int vectors>
 HWY_INLINE void prefetch_block(const Tile& tile) {
@@ -259,13 +262,18 @@ Gemm find_gemm([[maybe_unused]] DataType type) {
 #endif
 #if HWY_TARGET != HWY_AVX3_ZEN4 && HWY_TARGET != HWY_AVX3_DL
   if (type == DataType::f32) return {multiply<F32>, lanes, width, finish};
+  if (type == DataType::s16) {
+    Gemm gemm = integer_gemm<Shorts>();
+    gemm.finish = finish;
+    return gemm;
+  }
 #endif
   return {};
 }
 
 Gemm find_widened_gemm() {
 #if HWY_TARGET == HWY_AVX2
-  return integer_gemm<WidenedBytes>();
+  return integer_gemm<Shorts>();
 #else
   return {};
 #endif
@@ -278,7 +286,7 @@ HWY_AFTER_NAMESPACE();
 namespace tenon::kernels::simd {
 
 Gemm gemm_for(Isa isa, DataType type) {
-  if (type == DataType::f32) isa = std::min(isa, Isa::avx512);
+  if (type == DataType::f32 || type == DataType::s16) isa = std::min(isa, Isa::avx512);
   if (type == DataType::u8) isa = std::min(isa, Isa::avx512_vnni);
   return TENON_BUILD_FOR(isa, find_gemm)(type);
 }
