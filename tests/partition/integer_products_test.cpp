@@ -1,7 +1,6 @@
 // Batch matmuls in each arithmetic, and the other ops on s16.
 
 #include <algorithm>
-#include <cmath>
 
 #include <gmock/gmock.h>
 
@@ -68,7 +67,8 @@ TEST(BatchMatmul, GivesLiteRtsAnswers) {
     // The weights are packed, and summed, only once.
     const std::vector<std::string> kernels = kernels_of(graph);
     EXPECT_THAT(kernels, Contains(StartsWith("matmul ")).Times(1));
-    EXPECT_THAT(kernels, Each(Not(StartsWith("pack "))));
+    const int left_copies = adjoints[attr::transpose_a] ? 1 : 0;
+    EXPECT_THAT(kernels, Contains(StartsWith("pack ")).Times(testing::Le(left_copies)));
   }
 }
 
@@ -76,13 +76,11 @@ TEST(BatchMatmul, SumsOfS16DoNotOverflow) {
   Builder b;
   const auto x = b.input(s16, {1, 4096});
   const auto w = b.constant(s16, {4096, 2});
-  const auto y = b.quantize(b.matmul(b.dequantize(x, 1), b.dequantize(w, 1)), s16, 0x1p28F);
+  const auto y = b.quantize(b.matmul(b.dequantize(x, 1), b.dequantize(w, 1)), s16, 0x1p27F);
   const Graph graph = b.finish();
-  for (const double code : {-32768, 32767}) {
-    const double sign = std::copysign(1, code);
-    expect_outputs(graph, {{x.id, {code}}, {w.id, {-32768, 32767}}},
-                   {{y.id, {-16384 * sign, code < 0 ? -16384.0 : 16383.0}}});
-  }
+  const Numbers extremes{-32768, 32767};
+  expect_outputs(graph, {{x.id, {-32768}}, {w.id, extremes}}, {{y.id, {32767, -32767}}});
+  expect_outputs(graph, {{x.id, {32767}}, {w.id, extremes}}, {{y.id, {-32767, 32766}}});
 }
 
 TEST(BatchMatmul, SumsOfS16AreExactWhereTheyCancel) {
@@ -187,7 +185,7 @@ TEST(S16, ConvolvesForwardAndBackward) {
 }
 
 TEST(S16, GroupsAndZeroPointsRunInFloats) {
-  for (const auto [groups, zero] : {std::pair(4, 0), std::pair(1, 900)}) {
+  for (const auto& [groups, zero] : {std::pair(4, 0), std::pair(1, 900)}) {
     Builder b;
     const auto x = b.dequantize(b.input(s16, {1, 6, 5, 4}), 0x1p-15F, zero);
     const auto w = b.dequantize(b.constant(s16, {3, 3, 4 / groups, 4}), 0x1p-15F);

@@ -8,7 +8,7 @@
 #include "kernels/simd/tiles.hpp"
 
 // The one matrix micro-kernel. It counts the inner dimension in 32-bit words, which hold one f32,
-// two bf16, four bytes (unsigned on the left and signed on the right), or two widened bytes.
+// two bf16, four bytes (unsigned on the left and signed on the right), or two s16.
 namespace tenon::kernels::simd {
 
 inline constexpr int64_t word_bytes = 4;
@@ -79,13 +79,13 @@ struct Gemm {
   void (*multiply)(const PanelProduct&) = nullptr;
   int64_t lanes = 0;
   int64_t panel_width = 0;
-  /// For f32: applies an Affine to sums that were made otherwise, of up to a panel's width.
+  /// For f32 and s16: applies an Affine to sums made otherwise, of up to a panel's width.
   void (*finish)(const Tile& sums, const Affine& affine, const Tile& result,
                  Extent extent) = nullptr;
   bool sums_integers = false;
 };
 
-/// For a left side of f32, bf16 or u8. `multiply` is null if this CPU has no such arithmetic.
+/// For a left side of f32, bf16, s16 or u8. `multiply` is null if this CPU has no such arithmetic.
 Gemm gemm_for(Isa isa, DataType type);
 /// For words of two 16-bit integers. `multiply` is null unless that is faster than bytes.
 Gemm widened_gemm_for(Isa isa);
