@@ -21,6 +21,9 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
+// A MatMul that is alone in its partition gets floats.
+constexpr std::array fusing_policies{Policy::fusion, Policy::max};
+
 // The kernels that run on every call, as "op implementation".
 std::vector<std::string> kernels_of(const Graph& graph) {
   const tools::Tensors inputs = inputs_for(graph);
@@ -78,9 +81,14 @@ TEST(BatchMatmul, SumsOfS16DoNotOverflow) {
   const auto w = b.constant(s16, {4096, 2});
   const auto y = b.quantize(b.matmul(b.dequantize(x, 1), b.dequantize(w, 1)), s16, 0x1p27F);
   const Graph graph = b.finish();
-  const Numbers extremes{-32768, 32767};
-  expect_outputs(graph, {{x.id, {-32768}}, {w.id, extremes}}, {{y.id, {32767, -32767}}});
-  expect_outputs(graph, {{x.id, {32767}}, {w.id, extremes}}, {{y.id, {-32767, 32766}}});
+  for (const Policy policy : fusing_policies) {
+    const auto times = [&](double code) {
+      const tools::Tensors inputs = inputs_for(graph, {{x.id, {code}}, {w.id, {-32768, 32767}}});
+      return run_guarded(graph, inputs, policy).at(y.id).data;
+    };
+    EXPECT_EQ(times(-32768), (Numbers{32767, -32767}));
+    EXPECT_EQ(times(32767), (Numbers{-32767, 32766}));
+  }
 }
 
 TEST(BatchMatmul, SumsOfS16AreExactWhereTheyCancel) {
@@ -93,7 +101,7 @@ TEST(BatchMatmul, SumsOfS16AreExactWhereTheyCancel) {
   const auto y = b.quantize(b.matmul(b.dequantize(x, 1), b.dequantize(w, 1)), s16, 1);
   const Graph graph = b.finish();
   const tools::Tensors inputs = inputs_for(graph, {{x.id, {32767}}, {w.id, weights}});
-  for (const Policy policy : {Policy::fusion, Policy::max})
+  for (const Policy policy : fusing_policies)
     EXPECT_EQ(run_guarded(graph, inputs, policy).at(y.id).data, Numbers{-32767});
 }
 
