@@ -152,7 +152,15 @@ class NodeVerifier {
               "scalars of s64, s64 and f32");
   }
 
-  void operator()(const Pad& /*op*/) const { require(false, "an op with rules"); }
+  void operator()(const Pad& op) const {
+    check_arity(1, 1);
+    const size_t rank = in(0).size();
+    require(op.begin.size() == rank && op.end.size() == rank && out().size() == rank,
+            "padding for each axis");
+    for (size_t i = 0; i < rank; ++i)
+      require(op.begin[i] >= 0 && op.end[i] >= 0 && out()[i] - in(0)[i] - op.end[i] == op.begin[i],
+              "a result as long as the input and its padding");
+  }
 
   void operator()(const Concat& op) const {
     require(node_.outputs.size() == 1 && op.axis >= 0 && op.axis < rank_of(out()),

@@ -39,6 +39,7 @@ constexpr auto table = std::to_array<Candidate>({
     {"simd_moments", ir::Moments::name, simd::moments},
     {"simd_random_mask", ir::RandomMask::name, simd::random_mask},
     {"simd_concat", ir::Concat::name, simd::concat},
+    {"pad", ir::Pad::name, simd::pad},
     {"gather", ir::Gather::name, simd::gather},
     {"sequence", ir::Sequence::name, simd::sequence},
     {"literal", ir::Literal::name, simd::literal},

@@ -84,9 +84,9 @@ class LayoutAssigner {
         wish(node.inputs[0], undone.value_or(dense_strides(shape)));
     } else if (wanted && is<ir::Permute>(node)) {
       wish(node.inputs[0], permuted(*wanted, inverse(node.as<ir::Permute>()->order)));
-    } else if (wanted && is<ir::Eltwise, ir::Concat>(node)) {
+    } else if (wanted && is<ir::Eltwise, ir::Concat, ir::Pad>(node)) {
       for (const ValueId input : node.inputs)
-        if (graph_.value(input).shape == result.shape || is<ir::Concat>(node))
+        if (graph_.value(input).shape == result.shape || is<ir::Concat, ir::Pad>(node))
           wish(input, ordered_like(graph_.value(input).shape, result.shape, *wanted));
     }
   }
@@ -149,7 +149,7 @@ class LayoutAssigner {
     if (is<ir::Matmul, ir::CompressedMatmul, ir::Attention>(node) && wanted && wanted->back() == 1)
       return *wanted;
     if (is<ir::WeightsGradient>(node) && wanted) return *wanted;
-    if (!is<ir::Eltwise, ir::Concat>(node)) return dense_strides(shape);
+    if (!is<ir::Eltwise, ir::Concat, ir::Pad>(node)) return dense_strides(shape);
     if (wanted) return *wanted;
 
     const auto size = [&](ValueId id) {

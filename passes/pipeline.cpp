@@ -18,6 +18,7 @@ constexpr bool required = false;
 constexpr std::array all_passes{
     Pass{"lower", lower, lowered, required},
     Pass{"canonicalize", canonicalize, lowered, optional, canonical_rules},
+    Pass{"fold_padding", fold_padding, lowered, optional},
     Pass{"fold_quantization", fold_quantization, lowered, optional, quantization_rules},
     Pass{"remove_duplicates", remove_duplicates, lowered, optional},
     Pass{"narrow_work", narrow_work, lowered, optional},

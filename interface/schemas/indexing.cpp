@@ -35,6 +35,21 @@ void check_slice(const Op& op) {
     fail(Status::invalid_op, "expected a step of at least 1, found ", op.attributes[attr::step]);
 }
 
+Shapes infer_pad(const Attributes& attributes, const Shapes& inputs) {
+  Dims dst = inputs[0];
+  for (const auto key : {attr::pads_begin, attr::pads_end}) {
+    const Dims& pads = attributes[key];
+    if (pads.size() != dst.size())
+      fail(Status::invalid_shape, "expected ", key.name, " for each of ", dst.size(),
+           " axes, found ", pads);
+    for (size_t axis = 0; axis < dst.size(); ++axis)
+      if (pads[axis] < 0 || __builtin_add_overflow(dst[axis], pads[axis], &dst[axis]))
+        fail(Status::invalid_shape, key.name, " ", pads, " is negative or too large");
+  }
+  element_count(dst);  // Refuses an overflow.
+  return {dst};
+}
+
 Shapes infer_gather(const Attributes& attributes, const Shapes& inputs) {
   return {gathered_shape(inputs, positive_axis(attributes[attr::axis], rank_of(inputs[0])))};
 }
@@ -67,6 +82,13 @@ std::vector<Schema> indexing() {
        {required(attr::axis), required(attr::start), required(attr::stop), {attr::step(1)}},
        infer_slice,
        check_slice},
+      {Pad,
+       "`src`, with `pads_begin` elements before it and `pads_end` after it on each axis. They "
+       "hold `value`, rounded to the type",
+       {src},
+       {dst},
+       {required(attr::pads_begin), required(attr::pads_end), {attr::value(0)}},
+       infer_pad},
       {Gather,
        "Each `indices` picks positions on one axis of `src`, from `axis` on. They are broadcast "
        "together, and their shape takes the place of those axes. With `from_end`, a negative index "

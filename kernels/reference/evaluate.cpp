@@ -3,6 +3,7 @@
 #include "backend/block_stages.hpp"
 #include "interface/text.hpp"
 #include "kernels/reference/loops.hpp"
+#include "kernels/reference/pad.hpp"
 #include "kernels/reference/spec_ops.hpp"
 #include "kernels/reference/training.hpp"
 
@@ -158,7 +159,7 @@ struct Evaluator {
     return only({shape(), {op.values.begin(), op.values.end()}});
   }
   Results operator()(const ir::Pack& /*op*/) const { return only(in[0]); }
-  Results operator()(const ir::Pad& /*op*/) const { return {}; }
+  Results operator()(const ir::Pad& op) const { return only(pad(in[0], op.begin, shape(), op.value)); }
   Results operator()(const ir::Permute& op) const { return only(permute(in[0], op.order)); }
   Results operator()(const ir::Reshape& /*op*/) const { return only(reshape(in[0], shape())); }
   Results operator()(const ir::Slice& op) const {

@@ -5,6 +5,7 @@
 
 #include "interface/geometry.hpp"
 #include "kernels/reference/loops.hpp"
+#include "kernels/reference/pad.hpp"
 #include "kernels/reference/training.hpp"
 
 namespace tenon::reference {
@@ -298,6 +299,7 @@ Results part(Call op) {
   const Cut cut = cut_of(op.attributes, op[0].shape);
   return {slice(op[0], cut.axis, cut.start, cut.count, op[attr::step])};
 }
+Results padding(Call op) { return {pad(op[0], op[attr::pads_begin], op.shape(), op[attr::value])}; }
 Results gather(Call op) {
   return {pick(op.inputs, positive_axis(op[attr::axis], op[0].rank()), op[attr::from_end])};
 }
@@ -361,6 +363,7 @@ SpecReference spec_reference(OpKind kind) {
       {Mish, plain<Fn::mish>},
       {Multiply, plain<Fn::mul>},
       {NotEqual, test<std::not_equal_to<>>},
+      {Pad, padding},
       {Pow, power},
       {QuantizationParameters, row_parameters},
       {Quantize, quantization},

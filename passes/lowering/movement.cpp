@@ -15,6 +15,12 @@ Results concat(const Site& op) {
                      op.result())};
 }
 
+Results pad(const Site& op) {
+  if (op.shape(0) == op.result().shape) return same_elements(op);
+  return {op.out.add(ir::Pad{op[attr::pads_begin], op[attr::pads_end], op[attr::value]}, {op[0]},
+                     op.result())};
+}
+
 Results constant(const Site& op) {
   const ValueId number = op.out.add(ir::Literal{{op[attr::value]}}, {}, {DataType::f32, {}});
   if (op.result().type != DataType::boolean) return {op.out.convert(number, op.result().type)};
@@ -50,6 +56,7 @@ std::vector<Row> movement() {
           {Constant, constant},
           {Expand, expand},
           {Gather, gather},
+          {Pad, pad},
           {Range, range},
           {Reorder, same_elements},
           {Slice, part},

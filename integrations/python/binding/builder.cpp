@@ -66,6 +66,8 @@ void bind_builder(nb::module_& module) {
           "x"_a, "weights"_a, "symmetric"_a = true, "attributes"_a)
       .def("convolution", product<&Builder::convolution>, "x"_a, "weights"_a, "bias"_a = nb::none(),
            "attributes"_a)
+      .def("depthwise_convolution", product<&Builder::depthwise_convolution>, "x"_a, "weights"_a,
+           "bias"_a = nb::none(), "attributes"_a)
       .def("max_pool", pool<&Builder::max_pool>, "x"_a, "kernel"_a, "attributes"_a)
       .def("avg_pool", pool<&Builder::avg_pool>, "x"_a, "kernel"_a, "attributes"_a)
       .def("softmax", &Builder::softmax, "x"_a, "axis"_a = -1)
@@ -73,6 +75,7 @@ void bind_builder(nb::module_& module) {
       .def("group_norm", &Builder::group_norm, "x"_a, "groups"_a, "gamma"_a, "beta"_a,
            "epsilon"_a = 1e-5)
       .def("reshape", &Builder::reshape, "x"_a, "shape"_a)
+      .def("pad", &Builder::pad, "x"_a, "begin"_a, "end"_a, "value"_a = 0)
       .def("transpose", &Builder::transpose, "x"_a, "order"_a)
       .def("concat", &Builder::concat, "parts"_a, "axis"_a);
 }
