@@ -10,16 +10,31 @@ using enum OpKind;
 
 Pattern view_link() { return op(is_spec<StaticReshape, StaticTranspose, Reorder>, {previous}); }
 
+Pattern dequantized(Pattern codes) {
+  return repeat(one_of({op(is_spec<TypeCast>, {previous}), view_link()}),
+                op(is_spec<Dequantize, DynamicDequantize>, {std::move(codes)}), 4);
+}
+
 // An operand, with the Dequantize behind it if there is one.
-Pattern operand() {
-  const Pattern dequantize = op(is_spec<Dequantize, DynamicDequantize>);
+Pattern operand() { return one_of({dequantized(any()), any()}); }
+
+// The same, with an op of this kind before or after the Dequantize if there is one.
+template <OpKind kind>
+Pattern operand_through() {
+  return one_of({op(is_spec<kind>, {operand()}), dequantized(op(is_spec<kind>)), operand()});
+}
+
+// Depthwise weights come through a reshape.
+Pattern convolution_with_operands() {
+  const Pattern image = operand_through<Pad>();
+  const Pattern weights = operand_through<StaticReshape>();
   return one_of(
-      {repeat(one_of({op(is_spec<TypeCast>, {previous}), view_link()}), dequantize, 4), any()});
+      {op(is_spec<Convolution>, {image, weights, operand()}), convolution(image, weights)});
 }
 
 Pattern post_op_link() {
   const Pattern with_residual =
-      op(is_spec<Add>, {previous, operand()}, Pattern::Operands::either_order);
+      op(is_spec<Add, BiasAdd>, {previous, operand()}, Pattern::Operands::either_order);
   return one_of(
       {swish(previous), with_residual, post_op(previous), op(is_spec<Dropout>, {previous})});
 }
@@ -61,7 +76,7 @@ std::span<const Fusion> fusions() {
   static const std::vector<Fusion> all{
       {"attention", with_post_ops_and_views(attention())},
       {"gated_mlp", with_post_ops(gated_mlp())},
-      {"convolution", with_post_ops(convolution(operand(), operand()))},
+      {"convolution", with_post_ops(convolution_with_operands())},
       {"deconvolution",
        with_post_ops(op(is_spec<ConvTranspose, ConvolutionBackwardData>, {operand(), operand()}))},
       {"interpolation", with_post_ops(op(is_spec<Interpolate>))},

@@ -65,6 +65,7 @@ Schema binary(OpKind kind, std::string_view summary, const TypeList& types, char
 
 std::vector<Schema> elementwise() {
   const TypeList numbers{f32, bf16, f16, s32, s64};
+  const TypeList floats_or_s32{f32, bf16, f16, s32};
   const TypeList floats_or_s64{f32, bf16, f16, s64};
   const TypeList selectable{f32, bf16, f16, s64, boolean};
   return {
@@ -83,7 +84,7 @@ std::vector<Schema> elementwise() {
       unary(Mish, "`x * tanh(log(1 + exp(x)))`"),
       unary(Pow, "`x` to the power `beta`", {required(attr::beta)}),
       unary(Reciprocal, "`1 / x`"),
-      unary(ReLU, "`max(x, 0)`"),
+      {ReLU, "`max(x, 0)`", {port("src", floats_or_s32)}, {port("dst", floats_or_s32)}, {}, same_shape},
       unary(Round, "The nearest integer, with ties to even"),
       unary(Rsqrt, "`1 / sqrt(x)`"),
       unary(Sigmoid, "`1 / (1 + exp(-x))`"),

@@ -62,6 +62,19 @@ Shapes infer_convolution(const Attributes& attributes, const Shapes& inputs) {
   return {in_data_format(attributes, src[0], window.output, channels)};
 }
 
+void check_convolution(const Op& op) {
+  const DataType src = op.inputs[0].type;
+  const bool codes = src == u8 || src == s8;
+  const auto expect = [&](std::string_view port, DataType found, DataType for_codes) {
+    if (const DataType wanted = codes ? for_codes : src; found != wanted)
+      fail(Status::invalid_op, "expected ", port, " to be ", wanted, " as src is ", src, ", found ",
+           found);
+  };
+  expect("weights", op.inputs[1].type, s8);
+  if (op.inputs.size() > 2) expect("bias", op.inputs[2].type, s32);
+  expect("dst", op.outputs[0].type, s32);
+}
+
 Shapes infer_pool(const Attributes& attributes, const Shapes& inputs) {
   const Dims src = channels_last(attributes, "src", inputs[0]);
   const Window window = window_of(attributes, slice(src, 1, -1), attributes[attr::kernel]);
@@ -200,6 +213,7 @@ std::vector<AttributeSchema> interpolating() {
 
 std::vector<Schema> linear() {
   const AttributeSchema rounding = choice(attr::rounding_type, {"floor", "ceil"});
+  const TypeList sums{s32, f32, bf16, f16};
   return {
       {MatMul,
        "The matrix product, with NumPy's rules for batches and vectors, plus `bias`",
@@ -212,11 +226,14 @@ std::vector<Schema> linear() {
        check_matmul},
       {Convolution,
        "Cross-correlation over 1 to 3 spatial axes, plus `bias`. The weights hold all output "
-       "channels, and the input channels of one group. A dilation of 1 is dense",
-       {port("src"), port("weights"), optional(port("bias"))},
-       {port("dst")},
+       "channels, and the input channels of one group. A dilation of 1 is dense. All ports have "
+       "one float type, or else bytes times s8 give exact sums in s32, with a bias of s32",
+       {port("src", {f32, bf16, f16, s8, u8}, untied),
+        port("weights", {f32, bf16, f16, s8}, untied), optional(port("bias", sums, untied))},
+       {port("dst", sums, untied)},
        convolving(false),
-       infer_convolution},
+       infer_convolution,
+       check_convolution},
       reading_output_shape(
           {ConvolutionBackwardData,
            "The gradient of a Convolution's `src`, whose shape is the attribute `dst_shape` or "

@@ -4,6 +4,7 @@
 
 #include "interface/text.hpp"
 #include "kernels/dnnl/post_ops.hpp"
+#include "kernels/raw_sums.hpp"
 #include "kernels/table.hpp"
 
 namespace tenon::kernels::onednn {
@@ -135,6 +136,7 @@ Packing weight_packing(const Problem& problem, const Desc& from, const Desc& to)
 Offer fused_kernel(const Problem& problem, const Recipe& recipe) {
   if (has_integers(problem) && problem.target.isa < Isa::avx512_vnni)
     return refuse("without VNNI, oneDNN's sums of bytes saturate");
+  if (gives_raw_sums(problem)) return refuse("oneDNN may round its sums to f32");
   if (problem.inputs.size() > most_inputs)
     return refuse(cat("it has more than ", most_inputs, " inputs"));
   const ir::Program& epilogue = *ir::epilogue_of(problem.op);

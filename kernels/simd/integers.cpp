@@ -91,6 +91,7 @@ HWY_INLINE V compute(Fn fn, V a, V b, V c) {
     case Fn::mul: return a * b;
     case Fn::max: return hn::Max(a, b);
     case Fn::min: return hn::Min(a, b);
+    case Fn::relu: return hn::ZeroIfNegative(a);
     case Fn::equal: return hn::IfThenElseZero(a == b, hn::Set(tag, 1));
     case Fn::greater: return hn::IfThenElseZero(a > b, hn::Set(tag, 1));
     case Fn::greater_equal: return hn::IfThenZeroElse(a < b, hn::Set(tag, 1));
@@ -193,6 +194,7 @@ bool gives(Fn fn, DataType result, bool wide) {
     case Fn::sub:
     case Fn::max:
     case Fn::min:
+    case Fn::relu:
     case Fn::select: return result == (wide ? s64 : s32);
     default: return false;
   }

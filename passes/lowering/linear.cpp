@@ -5,6 +5,13 @@ namespace {
 
 ValueId add_with_bias(const Site& op, ir::Operation product, std::vector<ValueId> operands,
                       std::optional<ValueId> bias, const Dims& shape) {
+  // An epilogue works in f32, which would round large sums.
+  if (bias && op.result().type == DataType::s32) {
+    const ValueId sums = add_with_bias(op, std::move(product), std::move(operands), {}, shape);
+    Formula exact;
+    const Operand first = exact.input(sums);
+    return op.out.add(exact, exact(Fn::add, first, exact.input(*bias)), op.out[sums]);
+  }
   Formula f(std::move(operands));
   const Operand result = bias ? f(Fn::add, Operand::head(), f.input(*bias)) : Operand::head();
   return op.out.add(std::move(product), f, result, {op.result().type, shape});

@@ -53,11 +53,39 @@ TEST(SimdDepthwise, RunsOneAxisWithStridedWeightsAndAnyEpilogue) {
     %y: bf16[3,12,5] = convolution(%x, %w) {strides=[1], dilations=[1], pads_begin=[3], pads_end=[0], groups=5, post=[swish]})");
 }
 
+TEST(SimdDepthwise, LetsEachChannelServeSeveral) {
+  for (const Case& window : cases)
+    for (const int copies : {2, 3, 8})
+      expect_kernel_matches("simd_depthwise",
+                            cat("%x: f32[2,9,13,7], %w: ", window.weights(7 * copies),
+                                "\n%y: ", window.result(9, 13, 7 * copies),
+                                " = convolution(%x, %w) {", window.window(), ", groups=7}"));
+}
+
+TEST(SimdDepthwise, SumsBytesExactlyAndPadsWithTheZeroPoint) {
+  for (const Case& window : cases)
+    for (const std::string_view type : {"u8", "s8"})
+      for (const int channels : {19, 38})
+        expect_kernel_matches(
+            "simd_depthwise",
+            cat("%x: ", type, "[2,23,13,19], %w: const s8[", window.kernel, ",", window.kernel,
+                ",1,", channels, "]\n%y: s32", window.result(23, 13, channels).substr(3),
+                " = convolution(%x, %w) {", window.window(), ", groups=19, zero_point=9}"),
+            {.each_within = 0});
+}
+
 TEST(SimdDepthwise, RefusesGroupsOfSeveralChannels) {
   EXPECT_EQ(
-      refusal_of("simd_depthwise", cat("%x: f32[2,4,4,4], %w: f32[3,3,1,8]\n%y: f32[2,4,4,8] = ",
+      refusal_of("simd_depthwise", cat("%x: f32[2,4,4,8], %w: f32[3,3,2,8]\n%y: f32[2,4,4,8] = ",
                                        "convolution(%x, %w) {groups=4, ", cases[0].window(), "}")),
       "its groups are not single channels");
+}
+
+TEST(SimdDepthwise, RefusesSumsOfBytesThatF32CannotHold) {
+  EXPECT_EQ(refusal_of("simd_depthwise", R"(
+    %x: u8[1,515,2], %w: s8[515,1,2]
+    %y: s32[1,1,2] = convolution(%x, %w) {strides=[1], dilations=[1], pads_begin=[0], pads_end=[0], groups=2})"),
+            "f32 cannot hold its sums exactly");
 }
 
 // Padding must not take the value that the first epilogue gives to zero.

@@ -119,3 +119,8 @@ def test_shares_one_openmp_runtime_and_keeps_its_onednn_private(modules):
         runtimes = set(re.findall(r"/lib[gi]?omp5?[.].*", open("/proc/self/maps").read()))
         print(len(runtimes), hasattr(ctypes.CDLL(None), "dnnl_version"))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False\n"
+
+
+def test_ranges_become_scales():
+    assert tenon.quantization_for(-2, 508, DataType.u8, symmetric=False) == (2, 1)
+    assert tenon.accumulator_range(0.5, 0.25) == (-(2**28), 2**28)

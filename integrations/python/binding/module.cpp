@@ -42,4 +42,5 @@ NB_MODULE(_core, module) {
   bind_graph(module);
   bind_builder(module);
   bind_partitions(module);
+  bind_ranges(module);
 }

@@ -6,6 +6,7 @@
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
+#include "kernels/raw_sums.hpp"
 #include "kernels/simd/candidates.hpp"
 #include "kernels/simd/depthwise/stages.hpp"
 
@@ -21,6 +22,7 @@ struct Parts {
   std::optional<Part> expand;
   Part depthwise;
   std::optional<Part> project;
+  bool widens = false;
 };
 
 class BlockKernel final : public Kernel {
@@ -29,7 +31,7 @@ class BlockKernel final : public Kernel {
       : depthwise_(parts.depthwise.convolution, parts.depthwise.offset),
         batch_(problem.inputs[0].shape[0]),
         input_channels_(problem.inputs[0].shape.back()),
-        band_(std::min(ceil_div(8 * gemm_rows, width().output), height().output)),
+        band_(parts.widens ? 1 : std::min(ceil_div(8 * gemm_rows, width().output), height().output)),
         slots_(((band_ - 1) * height().stride) + reach()) {
     traits_.implementation = cat("simd:depthwise:", problem.target.isa);
     size_t workspace = 0;
@@ -38,13 +40,14 @@ class BlockKernel final : public Kernel {
       workspace = std::max(workspace, stage.workspace_bytes());
     };
     if (parts.expand) add(expand_.emplace(parts.expand->convolution, parts.expand->offset));
+    if (parts.widens) workspace = widen_.emplace(problem).workspace_bytes();
     add(depthwise_);
     if (parts.project) add(project_.emplace(parts.project->convolution, parts.project->offset));
     traits_.overwritable = project_ ? project_->overwritable() : depthwise_.overwritable();
 
     const size_t pixel_bytes = depthwise_.channels() * sizeof(float);
     reserve_scratch(workspace);
-    expanded_ = reserve_scratch(expand_ ? slots_ * width().input * pixel_bytes : 0);
+    expanded_ = reserve_scratch(makes_image() ? slots_ * image_row_floats() * sizeof(float) : 0);
     filtered_ = reserve_scratch(project_ ? band_ * width().output * pixel_bytes : 0);
     reserve_scratch(traits_.scratchpad_bytes > 0 ? prefetch_reach_bytes : 0);
     thread_bytes_ = traits_.scratchpad_bytes;
@@ -69,6 +72,12 @@ class BlockKernel final : public Kernel {
   const WindowAxis& width() const { return depthwise_.width(); }
   int64_t reach() const { return ((height().kernel - 1) * height().dilation) + 1; }
 
+  bool makes_image() const { return expand_ || widen_; }
+  int64_t image_row_floats() const {
+    const int64_t floats = width().input * depthwise_.channels();
+    return widen_ ? round_up(floats + widest, widest) : floats;
+  }
+
   // The rows of the image under a band, which lies within one image.
   Range rows_under(Range band) const {
     const int64_t image = band.begin / height().output;
@@ -80,6 +89,11 @@ class BlockKernel final : public Kernel {
   }
 
   void expand_rows(const Arguments& arguments, Range rows, const Ring& ring) const {
+    if (widen_) {
+      for (int64_t row = rows.begin; row < rows.end; ++row)
+        widen_->run(arguments, row, ring.row(row));
+      return;
+    }
     const int64_t pixels = width().input;
     for (int64_t row = rows.begin, end = 0; row < rows.end; row = end) {
       end = std::min(rows.end, round_up(row + 1, ring.slots));
@@ -92,15 +106,14 @@ class BlockKernel final : public Kernel {
     const auto buffer = [&](size_t offset) {
       return reinterpret_cast<float*>(arguments.scratchpad + offset);
     };
-    const Ring image{expand_ ? buffer(expanded_) : static_cast<float*>(arguments.inputs[0]),
-                     expand_ ? slots_ : batch_ * height().input,
-                     width().input * depthwise_.channels()};
+    const Ring image{makes_image() ? buffer(expanded_) : static_cast<float*>(arguments.inputs[0]),
+                     makes_image() ? slots_ : batch_ * height().input, image_row_floats()};
     const Ring filtered{buffer(filtered_), band_, width().output * depthwise_.channels()};
     int64_t expanded = 0;
     for (Range band{rows.begin, 0}; band.begin < rows.end; band.begin = band.end) {
       band.end =
           std::min({band.begin + band_, rows.end, round_up(band.begin + 1, height().output)});
-      if (expand_) {
+      if (makes_image()) {
         const Range needed = rows_under(band);
         expand_rows(arguments, {std::max(needed.begin, expanded), needed.end}, image);
         expanded = needed.end;
@@ -114,6 +127,7 @@ class BlockKernel final : public Kernel {
   }
 
   std::optional<PointwiseStage> expand_;
+  std::optional<WideningStage> widen_;
   DepthwiseStage depthwise_;
   std::optional<PointwiseStage> project_;
   int64_t batch_;
@@ -127,26 +141,39 @@ class BlockKernel final : public Kernel {
   size_t thread_bytes_;
 };
 
+bool has_floats(const Problem& convolution) {
+  return convolution.inputs[0].type == DataType::f32 && convolution.inputs[1].type == DataType::f32;
+}
+
 std::string refusal(const Problem& convolution) {
   const Layout& image = convolution.inputs[0];
-  if (image.type != DataType::f32 || convolution.inputs[1].type != DataType::f32)
-    return "its image or weights are not f32";
   if (!image.is_dense() || image.rank() > 4)
     return "its image is not dense, channels-last and of up to two axes";
   return Epilogue::refusal(convolution);
 }
 
+// Bytes are multiplied as f32, which holds every sum of this many of their products.
+constexpr int64_t most_exact_taps = (1 << 24) / (255 * 128);
+
 }  // namespace
 
 Offer depthwise(const Problem& problem) {
-  const int64_t groups = problem.as<ir::Convolution>().groups;
-  if (problem.inputs[0].shape.back() != groups || problem.outputs[0].shape.back() != groups)
+  const auto& op = problem.as<ir::Convolution>();
+  const int64_t copies = problem.outputs[0].shape.back() / op.groups;
+  if (problem.inputs[0].shape.back() != op.groups)
     return refuse("its groups are not single channels");
-  if (const Dims& gaps = problem.as<ir::Convolution>().window.dilations;
-      gaps.size() > 1 && gaps.back() > 1)
+  if (copies > (op.groups > 1 ? WideningStage::most_copies : 1))
+    return refuse("its channels each serve enough others for a matrix product");
+  const bool bytes = multiplies_bytes(problem);
+  if (!bytes && !has_floats(problem)) return refuse("it multiplies neither f32 nor bytes");
+  if (bytes && element_count(slice(problem.inputs[1].shape, 0, -2)) > most_exact_taps)
+    return refuse("f32 cannot hold its sums exactly");
+  if (copies == 1 && bytes && problem.target.isa >= Isa::avx512_vnni && !gives_raw_sums(problem))
+    return refuse("with VNNI, oneDNN multiplies the bytes as they are");
+  if (copies == 1 && !bytes && op.window.dilations.size() > 1 && op.window.dilations.back() > 1)
     return refuse("oneDNN is faster on dilated rows");
   if (std::string why = refusal(problem); !why.empty()) return refuse(std::move(why));
-  return offer<BlockKernel>(problem, Parts{{}, {problem, 0}, {}});
+  return offer<BlockKernel>(problem, Parts{{}, {problem, 0}, {}, bytes || copies > 1});
 }
 
 Offer depthwise_block(const Problem& problem) {
@@ -163,6 +190,7 @@ Offer depthwise_block(const Problem& problem) {
         &stage == &stages.back() ? output : Layout::dense(stage.result.type, stage.result.shape);
     list.push_back({{stage.op, stage.inputs_from(problem.inputs, image), {result}, problem.target},
                     stage.offset});
+    if (!has_floats(list.back().convolution)) return refuse("its image or weights are not f32");
     if (std::string why = refusal(list.back().convolution); !why.empty())
       return refuse(std::move(why));
     image = result;

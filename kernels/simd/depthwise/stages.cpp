@@ -1,6 +1,7 @@
 #include "kernels/simd/depthwise/stages.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "backend/buffer.hpp"
 #include "kernels/table.hpp"
@@ -86,6 +87,27 @@ void PointwiseStage::run(const Arguments& block, Range pixels, const float* from
   }
 }
 
+WideningStage::WideningStage(const Problem& convolution)
+    : row_size_(convolution.inputs[0].shape.end()[-2] * convolution.inputs[0].shape.back()),
+      copies_(convolution.outputs[0].shape.back() / convolution.inputs[0].shape.back()),
+      zero_point_(static_cast<float>(convolution.as<ir::Convolution>().zero_point)),
+      load_(load_function(convolution.target.isa, convolution.inputs[0].type)),
+      subtract_(pointwise_function(convolution.target.isa, ir::Fn::sub)) {}
+
+void WideningStage::run(const Arguments& block, int64_t row, float* to) const {
+  const Tile line{copies_ > 1 ? reinterpret_cast<float*>(block.scratchpad) : to, 0};
+  load_(line, {block.inputs[0], row * row_size_, 0, 1}, {1, row_size_});
+  if (zero_point_ != 0) {
+    alignas(alignment) std::array<float, widest> zeros{};
+    zeros.fill(zero_point_);
+    subtract_(std::array{line, line, Tile{zeros.data(), 0, 0}}.data(), {1, row_size_});
+  }
+  if (copies_ == 1) return;
+  // A fixed count makes whole vectors, and the next channel overwrites what is too much.
+  for (const float value : std::span(line.data, row_size_))
+    std::fill_n(std::exchange(to, to + copies_), most_copies, value);
+}
+
 DepthwiseStage::DepthwiseStage(const Problem& convolution, size_t offset)
     : Stage(convolution, offset,
             {convolution.outputs[0].shape.end()[-2], convolution.outputs[0].shape.back()}),
@@ -95,8 +117,9 @@ DepthwiseStage::DepthwiseStage(const Problem& convolution, size_t offset)
       convolve_(depthwise_function(convolution.target.isa, width())),
       rows_offset_(workspace_bytes_) {
   workspace_bytes_ += height().kernel * sizeof(float*);
-  if (const Layout& weights = convolution.inputs[1]; !weights.is_dense())
-    weights_packings_ = {copy_packing(convolution, 1, Layout::dense(weights.type, weights.shape))};
+  const Layout weights = Layout::dense(DataType::f32, convolution.inputs[1].shape);
+  if (!convolution.inputs[1].same_as(weights))
+    weights_packings_ = {copy_packing(convolution, 1, weights)};
 }
 
 void DepthwiseStage::run(const Arguments& block, int64_t row, const Ring& from, float* to) const {

@@ -61,6 +61,25 @@ class PointwiseStage : public Stage {
   std::unique_ptr<RightPanels> panels_;
 };
 
+/// Makes the f32 image of a depthwise convolution from codes, or from channels that each serve
+/// several of the result's.
+class WideningStage {
+ public:
+  static constexpr int64_t most_copies = 8;
+
+  explicit WideningStage(const Problem& convolution);
+  size_t workspace_bytes() const { return copies_ > 1 ? (row_size_ + widest) * sizeof(float) : 0; }
+  /// `to` needs room for `widest` floats more than the row.
+  void run(const Arguments& block, int64_t row, float* to) const;
+
+ private:
+  int64_t row_size_;
+  int64_t copies_;
+  float zero_point_;
+  TileTransfer load_;
+  TileFunction subtract_;
+};
+
 class DepthwiseStage : public Stage {
  public:
   DepthwiseStage(const Problem& convolution, size_t offset);

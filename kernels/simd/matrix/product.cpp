@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
+#include "kernels/raw_sums.hpp"
 #include "kernels/simd/matrix/epilogue.hpp"
 #include "kernels/simd/matrix/shared_run.hpp"
 #include "kernels/table.hpp"
@@ -103,6 +105,7 @@ class ProductKernel final : public Kernel {
                          : 0),
         cold_result_(epilogue_.is_direct() &&
                      std::cmp_greater(problem.outputs[0].bytes(), l2_cache_bytes() / 4)),
+        raw_sums_(gives_raw_sums(problem)),
         balances_(tasks_ > 1 && tasks_ <= problem.target.threads && is_worth_balancing(product_)) {
     traits_.implementation = cat("simd:", product_.name, ":", problem.target.isa);
     traits_.overwritable = epilogue_.overwritable();
@@ -195,11 +198,20 @@ class ProductKernel final : public Kernel {
       job.start = reinterpret_cast<const int32_t*>(tile);
       job.start_stride = product_.gemm.panel_width;
     }
-    if (!last) {
+    if (!last || raw_sums_) {
       job.result = {tile, product_.gemm.panel_width};
       job.keeps_integers = true;
       job.cold_result = false;
     }
+  }
+
+  void store_raw_sums(const Arguments& arguments, int64_t row, int64_t column,
+                      const PanelProduct& job) const {
+    const int64_t width =
+        product_.columns * (product_.side_by_side ? element_count(product_.batch) : 1);
+    for (int64_t i = 0; i < job.extent.rows; ++i)
+      std::memcpy(arguments.output<int32_t>() + ((row + i) * width) + column, job.result.row(i),
+                  job.extent.columns * sizeof(int32_t));
   }
 
   void run_block(Worker& worker, const Rectangle& whole, int64_t block, Range panels) const {
@@ -246,7 +258,10 @@ class ProductKernel final : public Kernel {
               arguments, matrix, panels.end < whole.panels.end ? panels.end : whole.panels.begin,
               words_from(0));
         product_.gemm.multiply(job);
-        if (last) epilogue_.finish(arguments, row, column, job.extent, tile, workspace);
+        if (last && raw_sums_)
+          store_raw_sums(arguments, row, column, job);
+        else if (last)
+          epilogue_.finish(arguments, row, column, job.extent, tile, workspace);
       }
     }
   }
@@ -259,6 +274,7 @@ class ProductKernel final : public Kernel {
   bool splits_depth_;
   int64_t tile_floats_;
   bool cold_result_;
+  bool raw_sums_;
   bool balances_;
   // Offsets within a thread's part of the scratchpad.
   size_t left_buffer_;
@@ -309,6 +325,8 @@ Product matmul_product(const Problem& problem, std::string name, const Gemm& gem
 
 Offer product_kernel(const Problem& problem, Product product) {
   if (std::string why = Epilogue::refusal(problem); !why.empty()) return refuse(std::move(why));
+  if (gives_raw_sums(problem) && !problem.outputs[0].is_dense())
+    return refuse("its sums are not stored densely");
   return offer<ProductKernel>(problem, std::move(product));
 }
 
