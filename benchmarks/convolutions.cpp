@@ -62,14 +62,13 @@ Graph raw_convolution() {
 
 std::vector<Workload> convolutions() {
   return {
-      {"pad", "A border around an image of 112 x 112 x 64", pad},
-      {"padded_conv", "The Pad and the 7x7 convolution that begin ResNet", padded_convolution},
-      {"conv3d", "A 3x3x3 convolution of 8 x 28 x 28 x 32", volume_convolution},
-      {"depthwise_multiplier", "A 3x3 depthwise convolution that doubles 56 x 56 x 64",
-       depthwise_multiplier},
-      {"depthwise_int8", "A 3x3 depthwise convolution of 56 x 56 x 128 bytes", quantized_depthwise},
-      {"conv_sum_int8", "A 1x1 convolution of bytes with a signed summand", quantized_residual},
-      {"conv_s32", "A 3x3 convolution of 28 x 28 x 128 bytes to raw sums", raw_convolution},
+      {"pad", pad},
+      {"padded_conv", padded_convolution},
+      {"conv3d", volume_convolution},
+      {"depthwise_multiplier", depthwise_multiplier},
+      {"depthwise_int8", quantized_depthwise},
+      {"conv_sum_int8", quantized_residual},
+      {"conv_s32", raw_convolution},
   };
 }
 

@@ -53,7 +53,7 @@ void check_static(const Op& op) {
 
 std::vector<Schema> quantization() {
   const PortSchema zeros = optional(port("zps", {s8, u8, s4, u4, s32}, untied));
-  const TypeList codes{s8, u8, s16, f8_e4m3, f8_e5m2};
+  const TypeList codes{s8, u8, s16, s32, f8_e4m3, f8_e5m2};
   const AttributeSchema qtype = choice(attr::qtype, {"per_tensor", "per_channel"});
   const std::vector<AttributeSchema> fixed{
       required(attr::scales), {attr::zps({})}, qtype, {attr::axis(1)}};

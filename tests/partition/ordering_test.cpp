@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <random>
 #include <set>
 
@@ -15,7 +16,9 @@ using enum OpKind;
 Graph ordered_graph(std::mt19937& random) {
   Builder b;
   std::vector values{b.input(f32, {1, 4, 2})};
-  const auto pick = [&] { return values[random() % 3 == 0 ? random() % values.size() : values.size() - 1]; };
+  const auto pick = [&] {
+    return values[random() % 3 == 0 ? random() % values.size() : values.size() - 1];
+  };
   for (int i = 0; i < 12; ++i) {
     const LogicalTensor x = pick();
     switch (random() % 6) {

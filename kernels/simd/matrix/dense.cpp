@@ -2,6 +2,7 @@
 
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
+#include "kernels/raw_sums.hpp"
 #include "kernels/simd/candidates.hpp"
 #include "kernels/simd/matrix/one_row.hpp"
 #include "kernels/simd/matrix/wide_sums.hpp"
@@ -24,9 +25,11 @@ int32_t unsigned_zero(const Problem& problem, int64_t zero_point) {
   return static_cast<int32_t>(zero_point) + (problem.inputs[0].type == s8 ? 128 : 0);
 }
 
-// Whether there is no other choice: oneDNN has no s16, and without VNNI its sums of bytes saturate.
+// Whether there is no other choice: oneDNN has no s16, may round raw sums, and without VNNI
+// saturates its sums of bytes.
 bool is_needed(const Problem& problem) {
-  return has_shorts(problem) || (has_integers(problem) && problem.target.isa < Isa::avx512_vnni);
+  return has_shorts(problem) || gives_raw_sums(problem) ||
+         (has_integers(problem) && problem.target.isa < Isa::avx512_vnni);
 }
 
 bool packs_beforehand(const Problem& problem) {
