@@ -91,7 +91,7 @@ HWY_INLINE V compute(Fn fn, V a, V b, V c) {
     case Fn::mul: return a * b;
     case Fn::max: return hn::Max(a, b);
     case Fn::min: return hn::Min(a, b);
-    case Fn::relu: return hn::ZeroIfNegative(a);
+    case Fn::relu: return hn::Max(a, hn::Zero(tag));
     case Fn::equal: return hn::IfThenElseZero(a == b, hn::Set(tag, 1));
     case Fn::greater: return hn::IfThenElseZero(a > b, hn::Set(tag, 1));
     case Fn::greater_equal: return hn::IfThenZeroElse(a < b, hn::Set(tag, 1));

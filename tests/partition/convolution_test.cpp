@@ -330,7 +330,7 @@ struct QuantizedLayer {
       const Tensor other = b.input(summand, *y.shape);
       y = b.relu(b.add(y, summand == f32 ? other : b.dequantize(other, 0.01F)));
     }
-    b.quantize(y, result, 0.05F, 3);
+    b.quantize(y, result, 0.02F, 3);
     return b.finish();
   }
 };
