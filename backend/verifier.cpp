@@ -200,7 +200,21 @@ class NodeVerifier {
     require(std::cmp_equal(op.values.size(), element_count(out())), "one value for each element");
   }
 
-  void operator()(const Recurrent& /*op*/) const { require(false, "an op with rules"); }
+  void operator()(const Recurrent& op) const {
+    const bool backward = node_.as<RecurrentGradient>() != nullptr;
+    const Schema& schema = schema_of(backward ? OpKind::RecurrentBackward : OpKind::Recurrent);
+    const size_t absent = op.cell == "lstm" ? 0 : 1;
+    check_arity(schema.inputs.size() - (backward ? 2 * absent : absent),
+                schema.outputs.size() - absent);
+    Shapes shapes;
+    for (const ValueId id : node_.inputs) shapes.push_back(graph_.value(id).shape);
+    shapes = schema.infer({attr::mode(op.cell), attr::direction(op.direction)}, shapes);
+    for (size_t i = 0; i < node_.outputs.size(); ++i)
+      require(out(i) == shapes[i], "shape ", shapes[i]);
+    if (graph_.input_of(node_, 0).type == DataType::u8)
+      require(op.weight_scales.size() == 1 || std::ssize(op.weight_scales) == in(1).back(),
+              "one scale for the weights, or one for each column");
+  }
 
   void operator()(const Pack& /*op*/) const {
     check_arity(1, 1);

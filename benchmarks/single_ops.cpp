@@ -1,7 +1,8 @@
 #include <vector>
 
-#include "benchmarks/integer_products.hpp"
 #include "benchmarks/convolutions.hpp"
+#include "benchmarks/integer_products.hpp"
+#include "benchmarks/recurrent.hpp"
 #include "benchmarks/workloads.hpp"
 
 namespace tenon::benchmarks {
@@ -15,6 +16,7 @@ std::vector<Workload> single_ops() {
   all.append_range(integer_products());
 
   // Recurrent layers.
+  all.append_range(recurrent_layers());
 
   // Other ops on images.
 

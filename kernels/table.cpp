@@ -6,6 +6,7 @@
 #include "kernels/dnnl/candidates.hpp"
 #include "kernels/reference/kernel.hpp"
 #include "kernels/simd/candidates.hpp"
+#include "kernels/simd/recurrent/layers.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -25,6 +26,9 @@ constexpr auto table = std::to_array<Candidate>({
     {"simd_compressed_rows", ir::CompressedMatmul::name, simd::compressed_rows},
     {"simd_compressed_matmul", ir::CompressedMatmul::name, simd::compressed_matmul},
     {"simd_attention", ir::Attention::name, simd::attention},
+    {"simd_recurrent", ir::Recurrent::name, simd::recurrent},
+    {"dnnl_recurrent", ir::Recurrent::name, onednn::recurrent},
+    {"dnnl_recurrent_gradient", ir::RecurrentGradient::name, onednn::recurrent_gradient},
     {"simd_pool", ir::Pool::name, simd::pool},
     {"simd_planar_pool", ir::Pool::name, simd::separable},
     {"simd_spread", ir::Spread::name, simd::separable},

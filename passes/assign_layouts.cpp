@@ -26,8 +26,9 @@ bool works_on_each_channel(const Node& node) {
   return is<ir::Pool, ir::Spread, ir::Unpool, ir::Resample>(node);
 }
 
-// How many of the first inputs are images, which must lie without gaps.
+// How many of the first inputs are images or the like, which must lie without gaps.
 size_t image_count(const Node& node) {
+  if (is<ir::Recurrent, ir::RecurrentGradient>(node)) return node.inputs.size();
   if (is<ir::WeightsGradient, ir::Unpool>(node)) return 2;
   return is<ir::Convolution, ir::Deconvolution, ir::DepthwiseBlock>(node) ||
                  works_on_each_channel(node)

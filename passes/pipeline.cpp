@@ -22,6 +22,7 @@ constexpr std::array all_passes{
     Pass{"fold_quantization", fold_quantization, lowered, optional, quantization_rules},
     Pass{"remove_duplicates", remove_duplicates, lowered, optional},
     Pass{"narrow_work", narrow_work, lowered, optional},
+    Pass{"quantize_recurrent", quantize_recurrent, lowered, optional},
     Pass{"expand_dequantize", expand_dequantize, lowered, required},
     Pass{"widen_types", widen_types, lowered, optional},
     Pass{"fuse", fuse, lowered, optional, fusion_rules},

@@ -70,6 +70,11 @@ Pattern gated_mlp() {
                 operand());
 }
 
+Pattern recurrent() {
+  return one_of({op(is_spec<Recurrent>, {operand(), operand(), operand(), any(), operand()}),
+                 op(is_spec<Recurrent>, {operand(), operand(), operand()})});
+}
+
 }  // namespace
 
 std::span<const Fusion> fusions() {
@@ -81,6 +86,7 @@ std::span<const Fusion> fusions() {
        with_post_ops(op(is_spec<ConvTranspose, ConvolutionBackwardData>, {operand(), operand()}))},
       {"interpolation", with_post_ops(op(is_spec<Interpolate>))},
       {"matmul", with_post_ops_and_views(matmul(operand(), operand()))},
+      {"recurrent", with_post_ops(recurrent())},
       {"pooling", with_post_ops_and_views(pool(operand()))},
       {"concat", op(is_spec<Quantize>, {op(is_spec<Concat>, {operand(), operand()})})},
       {"norm", with_post_ops(op(is_spec<LayerNorm, GroupNorm, RMSNorm, SoftMax, LogSoftmax>))},

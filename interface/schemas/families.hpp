@@ -16,10 +16,11 @@ std::vector<Schema> linear();
 std::vector<Schema> movement();
 std::vector<Schema> normalization();
 std::vector<Schema> quantization();
+std::vector<Schema> recurrent();
 std::vector<Schema> training();
 
-inline constexpr std::array families{elementwise,   indexing,     linear,  movement,
-                                     normalization, quantization, training};
+inline constexpr std::array families{elementwise,   indexing,     linear,    movement,
+                                     normalization, quantization, recurrent, training};
 
 using enum DataType;
 using enum OpKind;

@@ -4,6 +4,7 @@
 #include "interface/text.hpp"
 #include "kernels/reference/loops.hpp"
 #include "kernels/reference/pad.hpp"
+#include "kernels/reference/recurrent.hpp"
 #include "kernels/reference/spec_ops.hpp"
 #include "kernels/reference/training.hpp"
 
@@ -112,7 +113,8 @@ struct Evaluator {
   Results operator()(const ir::Deconvolution& op) const {
     return finish(deconvolve(less(op.zero_point), in[1], op.window, op.groups, space()), op.post);
   }
-  Results operator()(const ir::Recurrent& /*op*/) const { return {}; }
+  Results operator()(const ir::Recurrent& op) const { return recurrent(op, in, out[0].type); }
+  Results operator()(const ir::RecurrentGradient& op) const { return recurrent_gradients(op, in); }
   Results operator()(const ir::DepthwiseBlock& op) const {
     std::vector<ir::TensorType> types;
     for (const Array& input : in) types.push_back({DataType::f32, input.shape});
@@ -159,7 +161,9 @@ struct Evaluator {
     return only({shape(), {op.values.begin(), op.values.end()}});
   }
   Results operator()(const ir::Pack& /*op*/) const { return only(in[0]); }
-  Results operator()(const ir::Pad& op) const { return only(pad(in[0], op.begin, shape(), op.value)); }
+  Results operator()(const ir::Pad& op) const {
+    return only(pad(in[0], op.begin, shape(), op.value));
+  }
   Results operator()(const ir::Permute& op) const { return only(permute(in[0], op.order)); }
   Results operator()(const ir::Reshape& /*op*/) const { return only(reshape(in[0], shape())); }
   Results operator()(const ir::Slice& op) const {

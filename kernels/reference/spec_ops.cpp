@@ -6,6 +6,7 @@
 #include "interface/geometry.hpp"
 #include "kernels/reference/loops.hpp"
 #include "kernels/reference/pad.hpp"
+#include "kernels/reference/recurrent.hpp"
 #include "kernels/reference/training.hpp"
 
 namespace tenon::reference {
@@ -369,6 +370,8 @@ SpecReference spec_reference(OpKind kind) {
       {Quantize, quantization},
       {Range, range},
       {Reciprocal, reciprocal},
+      {Recurrent, spec_recurrent},
+      {RecurrentBackward, spec_recurrent_backward},
       {ReduceL1, reduce<Fn::sum, Fn::abs>},
       {ReduceL2, reduce<Fn::sum, Fn::square, Fn::sqrt>},
       {ReduceMax, reduce<Fn::largest>},

@@ -48,11 +48,12 @@ std::vector<Row> linear();
 std::vector<Row> movement();
 std::vector<Row> normalization();
 std::vector<Row> quantization();
+std::vector<Row> recurrent();
 std::vector<Row> activation_gradients();
 std::vector<Row> norm_gradients();
-inline constexpr std::array families{elementwise,   linear,       movement,
-                                     normalization, quantization, activation_gradients,
-                                     norm_gradients};
+inline constexpr std::array families{elementwise,    linear,       movement,
+                                     normalization,  quantization, activation_gradients,
+                                     norm_gradients, recurrent};
 
 /// Null for the ops that the framework runs.
 Handler handler_for(OpKind kind);

@@ -42,4 +42,10 @@ ir::Operand dequantized(ir::Formula& formula, const ir::Graph& graph, ir::Operan
              : formula(ir::Fn::mul, code, operand_for(formula, graph, scale));
 }
 
+ir::Program quantizing_program(float scale, float zero) {
+  ir::Formula f;
+  const ir::Operand scaled = f(ir::Fn::mul, f.input(0), 1 / scale);
+  return f.finish(zero == 0 ? scaled : f(ir::Fn::add, scaled, zero)).program;
+}
+
 }  // namespace tenon::passes

@@ -31,5 +31,7 @@ ir::Operand operand_for(ir::Formula& formula, const ir::Graph& graph, ir::ValueI
 /// `(code - zero) * scale`, without the steps that change nothing.
 ir::Operand dequantized(ir::Formula& formula, const ir::Graph& graph, ir::Operand code,
                         ir::ValueId scale, ir::ValueId zero);
+/// What a Quantize with one scale and one zero point is lowered to.
+ir::Program quantizing_program(float scale, float zero);
 
 }  // namespace tenon::passes

@@ -153,10 +153,7 @@ bool undoes_dequantize(const Match& m, ValueId id) {
                      std::abs(*scale) < 1e30F && std::abs(*zero) < 1024;
   if (!exact || !gives_codes(m, id) || !codes.are_bytes() || codes.value.type != m.result().type)
     return false;
-  Formula f;
-  const Operand scaled = f(Fn::mul, f.input(id), 1 / *scale);
-  return m.root().as<ir::Eltwise>()->steps ==
-         f.finish(*zero == 0 ? scaled : f(Fn::add, scaled, static_cast<float>(*zero))).program;
+  return m.root().as<ir::Eltwise>()->steps == quantizing_program(*scale, static_cast<float>(*zero));
 }
 
 Replacement use_codes(ir::Rewriter& /*out*/, const Match& m) { return {codes_of(m).id}; }

@@ -132,6 +132,9 @@ class Roles {
                                     kind == Divide ? 0.5 : -0.5);
       return {scale, scale};
     }
+    // Larger weights make a recurrence chaotic, so that rounding errors grow with each step.
+    if ((kind == Recurrent || kind == RecurrentBackward) && (port == 1 || port == 2))
+      return around_zero(1 / std::sqrt(std::max<double>((*op->inputs[port].shape)[2], 1)));
     if (kind == Dropout && port == 3) return {0.1, 0.5};
     if (kind == SqrtBackward && port == 0) return positive;
     if ((kind == SoftMaxBackward && port == 1) || (kind == SigmoidBackward && port == 0))

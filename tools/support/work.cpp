@@ -34,6 +34,13 @@ struct MultiplyAdds {
   double operator()(const ir::WeightsGradient& /*op*/) const {
     return rows(in[1].shape) * elements(out.shape);
   }
+  double operator()(const ir::Recurrent& /*op*/) const {
+    return rows(in[0].shape) * (elements(in[1].shape) + elements(in[2].shape));
+  }
+  // The way there, and two products for each of its own on the way back.
+  double operator()(const ir::RecurrentGradient& /*op*/) const {
+    return 3 * (*this)(ir::Recurrent());
+  }
   double operator()(const ir::DepthwiseBlock& op) const {
     double sum = 0;
     for (const ir::BlockStage& stage : stages_of(op, in, out))
