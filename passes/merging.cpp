@@ -39,6 +39,13 @@ bool needs_exact_integers(const ir::Graph& graph, const ir::Node& node) {
   return ir::needs_exact_integers(program_of(node), types_of(node.inputs), types_of(node.outputs));
 }
 
+// One program from s32 to s32 would be taken for exact arithmetic.
+bool joins_s32_to_s32(const ir::Graph& graph, const ir::Node& producer, const ir::Node& consumer) {
+  const auto is_s32 = [&](ir::ValueId id) { return graph.value(id).type == s32; };
+  return std::ranges::any_of(producer.inputs, is_s32) &&
+         std::ranges::any_of(consumer.outputs, is_s32);
+}
+
 // Whether the inputs alone still say how long the lines are, once the output between them is gone.
 bool inputs_span_domain(const ir::Graph& graph, const ir::Node& node) {
   Dims spanned;
@@ -88,7 +95,8 @@ std::string_view obstacle_to_merging(const ir::Graph& graph, const ir::Node& pro
   for (const ir::ValueId id : producer.outputs)
     if (!passes_in_registers(graph.value(id).type))
       return "has a type that must be rounded in memory";
-  if (needs_exact_integers(graph, producer) || needs_exact_integers(graph, consumer))
+  if (needs_exact_integers(graph, producer) || needs_exact_integers(graph, consumer) ||
+      joins_s32_to_s32(graph, producer, consumer))
     return "meets integers that f32 cannot hold";
   const auto tensors = [](const ir::Node& node) {
     return node.inputs.size() + node.outputs.size();

@@ -77,14 +77,14 @@ std::vector<Schema> quantization() {
        "As Quantize, with scales and zero points that are tensors. With `per_row`, each line along "
        "`axis` has its own",
        {port("src", {f32}), port("scales", {f32}), zeros},
-       {port("dst", {s8, u8, s16}, untied)},
+       {port("dst", {s8, u8, s16, s32}, untied)},
        {choice(attr::qtype, {"per_tensor", "per_channel", "per_row"}), {attr::axis(1)}},
        infer_dynamic},
       {DynamicDequantize,
        "As Dequantize, with scales and zero points that are tensors. With `per_group`, each of "
        "them "
        "serves a block of `group_shape`",
-       {port("src", {s8, u8, s16, s4, u4}, untied), port("scales"), zeros},
+       {port("src", {s8, u8, s16, s32, s4, u4}, untied), port("scales"), zeros},
        {port("dst")},
        {choice(attr::qtype, {"per_tensor", "per_channel", "per_row", "per_group"}),
         {attr::axis(1)},

@@ -23,7 +23,8 @@ std::vector<KernelInfo> kernels_of(const Graph& graph, Policy policy = Policy::m
   const std::vector<Partition> parts = partition(graph, policy);
   EXPECT_EQ(parts.size(), 1);
   std::vector<KernelInfo> kernels = parts.back().compile().kernels();
-  for (const KernelInfo& kernel : kernels) EXPECT_NE(kernel.implementation, "reference") << kernel.op;
+  for (const KernelInfo& kernel : kernels)
+    EXPECT_NE(kernel.implementation, "reference") << kernel.op;
   std::erase_if(kernels, [](const KernelInfo& kernel) { return kernel.hoisted; });
   return kernels;
 }
@@ -154,8 +155,7 @@ TEST(Pad, AddsToSamePaddingThatWasWorkedOutForThePaddedImage) {
   Builder b;
   const auto x = b.input(f32, {1, 3, 1});
   const auto w = b.constant(f32, {3, 1, 1});
-  const auto y =
-      b.convolution(b.pad(x, {0, 1, 0}, {0, 0, 0}), w, {}, {same, attr::strides({2})});
+  const auto y = b.convolution(b.pad(x, {0, 1, 0}, {0, 0, 0}), w, {}, {same, attr::strides({2})});
   const Graph graph = b.finish();
   expect_outputs(graph, {{x.id, {1, 2, 3}}, {w.id, {1, 10, 100}}}, {{y.id, {210, 32}}});
   expect_one_kernel(graph);
@@ -170,6 +170,22 @@ TEST(Pad, StaysForBatchesChannelsAndOtherUsers) {
     const Graph graph = b.finish();
     expect_matches_reference(graph);
     EXPECT_TRUE(runs_pad(graph));
+  }
+}
+
+TEST(Pad, GivesTheBiasWhereWindowsLieWhollyInIt) {
+  for (const auto& [image, filter] :
+       std::vector<std::pair<Dims, Dims>>{{{1, 20, 21, 16}, {1, 1, 16, 24}},
+                                          {{1, 20, 21, 64}, {3, 3, 64, 64}},
+                                          {{1, 3, 4, 5, 8}, {2, 2, 2, 8, 8}}}) {
+    Builder b;
+    Dims pads(image.size(), 5);
+    pads.front() = pads.back() = 0;
+    b.convolution(b.pad(b.input(f32, image), pads, pads), b.constant(f32, filter),
+                  b.constant(f32, {filter.back()}));
+    const Graph graph = b.finish();
+    expect_one_kernel(graph);
+    expect_matches_reference(graph);
   }
 }
 
@@ -241,7 +257,8 @@ struct Layer {
     const Tensor w = b.constant(type, filter);
     y = depthwise ? b.depthwise_convolution(y, w, {}, {format}) : b.convolution(y, w, {}, {format});
     if (biased)
-      y = b.op(BiasAdd, {y, b.constant(type, {planar ? y.shape->at(1) : y.shape->back()})}, {format});
+      y = b.op(BiasAdd, {y, b.constant(type, {planar ? y.shape->at(1) : y.shape->back()})},
+               {format});
     if (summed) y = b.add(b.input(type, *y.shape), y);
     activation(b, y);
     return b.finish();
@@ -324,8 +341,9 @@ struct QuantizedLayer {
                          ? b.constant(s8, {3, 3, channels, outputs})
                          : b.reshape(b.constant(s8, {3, 3, channels, multiplier}), {3, 3, 1, -1});
     const Tensor shift = b.constant(bias, {outputs});
-    Tensor y = b.convolution(x, dequantized(w, 1), bias == s32 ? dequantized(shift, source_scale) : shift,
-                             {same, attr::groups(multiplier == 0 ? 1 : channels)});
+    Tensor y =
+        b.convolution(x, dequantized(w, 1), bias == s32 ? dequantized(shift, source_scale) : shift,
+                      {same, attr::groups(multiplier == 0 ? 1 : channels)});
     if (summand != undef) {
       const Tensor other = b.input(summand, *y.shape);
       y = b.relu(b.add(y, summand == f32 ? other : b.dequantize(other, 0.01F)));
@@ -355,6 +373,20 @@ TEST(QuantizedConvolution, IsOneKernelWithAnyBiasSummandAndResult) {
     expect_one_kernel(graph);
     expect_within_one_code(graph);
   }
+}
+
+TEST(QuantizedConvolution, TakesScalesAtRunTimeAndRescalesRawSums) {
+  Builder b;
+  const auto x = b.input(u8, {1, 2, 1});
+  const auto w = b.constant(s8, {2, 1, 2});
+  const auto scales = b.input(f32, {2});
+  const auto real = b.op(DynamicDequantize, {b.convolution(x, w), scales},
+                         {attr::qtype("per_channel"), attr::axis(-1)});
+  const auto y = b.quantize(real, s32, 0.25F);
+  const Graph graph = b.finish();
+  expect_outputs(graph, {{x.id, {200, 10}}, {w.id, {3, -1, 5, 4}}, {scales.id, {0.5, 2}}},
+                 {{y.id, {1300, -1280}}});
+  EXPECT_FALSE(kernels_of(graph).empty());
 }
 
 TEST(QuantizedConvolution, GivesRawSumsThatF32CannotHold) {
