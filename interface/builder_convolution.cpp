@@ -12,7 +12,8 @@ Builder::Tensor Builder::depthwise_convolution(const Tensor& x, const Tensor& we
                                                const std::optional<Tensor>& bias,
                                                const Attributes& attributes) {
   if (!weights.has_full_shape() || weights.shape->size() < 3)
-    fail(Status::invalid_shape, "expected depthwise weights [kernel..., channels, multiplier], found ",
+    fail(Status::invalid_shape,
+         "expected depthwise weights [kernel..., channels, multiplier], found ",
          to_string(weights));
   for (const std::string_view name : {attr::groups.name, attr::weights_format.name})
     if (attributes.find(name) != nullptr)

@@ -79,7 +79,8 @@ ir::NodeId fold_one(ir::Rewriter& out, ir::NodeId id) {
     op.window.pads_end[i] += padding->op.end[i + 1];
   }
   std::vector members{id, graph.input_of(node, 0).producer};
-  for (const ir::Node* step : padding->between) members.push_back(graph.input_of(*step, 0).producer);
+  for (const ir::Node* step : padding->between)
+    members.push_back(graph.input_of(*step, 0).producer);
   out.inherit_origins(members);
   std::vector<ir::ValueId> inputs = node.inputs;
   inputs[0] = unpadded_image(out, *padding);

@@ -91,7 +91,8 @@ class PadKernel final : public Kernel {
       for (int64_t row = first; row < std::min(first + block_rows_, rows.extent); ++row) {
         Bits* line = to + (row * rows.output_stride);
         if (covered && rows.covers(row))
-          pad_line(arguments.input<Bits>(0) + from + ((row - rows.begin) * rows.input_stride), line);
+          pad_line(arguments.input<Bits>(0) + from + ((row - rows.begin) * rows.input_stride),
+                   line);
         else
           fill(line, 0, axes_[0].extent);
       }

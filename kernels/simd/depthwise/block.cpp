@@ -31,7 +31,8 @@ class BlockKernel final : public Kernel {
       : depthwise_(parts.depthwise.convolution, parts.depthwise.offset),
         batch_(problem.inputs[0].shape[0]),
         input_channels_(problem.inputs[0].shape.back()),
-        band_(parts.widens ? 1 : std::min(ceil_div(8 * gemm_rows, width().output), height().output)),
+        band_(parts.widens ? 1
+                           : std::min(ceil_div(8 * gemm_rows, width().output), height().output)),
         slots_(((band_ - 1) * height().stride) + reach()) {
     traits_.implementation = cat("simd:depthwise:", problem.target.isa);
     size_t workspace = 0;
