@@ -173,9 +173,25 @@ class NodeVerifier {
     require(total == out()[op.axis], "a result as long as the inputs together");
   }
 
-  void operator()(const RoiPool& /*op*/) const { require(false, "an op with rules"); }
-  void operator()(const Binarize& /*op*/) const { require(false, "an op with rules"); }
-  void operator()(const BinaryConvolution& /*op*/) const { require(false, "an op with rules"); }
+  void operator()(const RoiPool& /*op*/) const {
+    check_arity(2, 1);
+    require(in(0).size() == 4 && out().size() == 4 && out().back() == in(0).back() &&
+                in(1) == Dims{out()[0], 5},
+            "an image of two axes, and five numbers for each image of the result");
+  }
+
+  void operator()(const Binarize& /*op*/) const {
+    check_arity(2, 1);
+    require(!out().empty() && out() == in(0) && graph_.output_of(node_).type == DataType::u1 &&
+                in(1) == Dims{out().back()} && graph_.input_of(node_, 1).type == DataType::f32,
+            "a bit for each element, and a threshold of f32 for each channel");
+  }
+
+  void operator()(const BinaryConvolution& op) const {
+    (*this)(Convolution{op.window, 1, op.post});
+    for (const size_t input : {0, 1})
+      require(graph_.input_of(node_, input).type == DataType::u1, "an image and weights of u1");
+  }
 
   void operator()(const Gather& op) const {
     require(node_.inputs.size() >= 2 && node_.outputs.size() == 1 && op.axis >= 0,

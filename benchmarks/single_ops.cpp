@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "benchmarks/convolutions.hpp"
+#include "benchmarks/image_ops.hpp"
 #include "benchmarks/integer_products.hpp"
 #include "benchmarks/recurrent.hpp"
 #include "benchmarks/workloads.hpp"
@@ -19,6 +20,7 @@ std::vector<Workload> single_ops() {
   all.append_range(recurrent_layers());
 
   // Other ops on images.
+  all.append_range(image_ops());
 
   return all;
 }

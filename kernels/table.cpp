@@ -7,6 +7,7 @@
 #include "kernels/reference/kernel.hpp"
 #include "kernels/simd/candidates.hpp"
 #include "kernels/simd/recurrent/layers.hpp"
+#include "kernels/simd/s32/candidates.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -29,6 +30,10 @@ constexpr auto table = std::to_array<Candidate>({
     {"simd_recurrent", ir::Recurrent::name, simd::recurrent},
     {"dnnl_recurrent", ir::Recurrent::name, onednn::recurrent},
     {"dnnl_recurrent_gradient", ir::RecurrentGradient::name, onednn::recurrent_gradient},
+    {"simd_binarize", ir::Binarize::name, simd::binarize},
+    {"simd_binary_convolution", ir::BinaryConvolution::name, simd::binary_convolution},
+    {"simd_roi_pool", ir::RoiPool::name, simd::roi_pool},
+    {"simd_s32_pool", ir::Pool::name, simd::s32_pool},
     {"simd_pool", ir::Pool::name, simd::pool},
     {"simd_planar_pool", ir::Pool::name, simd::separable},
     {"simd_spread", ir::Spread::name, simd::separable},
@@ -38,6 +43,7 @@ constexpr auto table = std::to_array<Candidate>({
     {"dnnl_reorder", ir::Eltwise::name, onednn::reorder},
     {"simd_copy", ir::Eltwise::name, simd::copy},
     {"simd_integers", ir::Eltwise::name, simd::integers},
+    {"simd_s32_function", ir::Eltwise::name, simd::s32_function},
     {"simd_requantize", ir::Eltwise::name, simd::requantize},
     {"simd_program", ir::Eltwise::name, simd::program},
     {"simd_moments", ir::Moments::name, simd::moments},

@@ -14,7 +14,7 @@ namespace tenon::safetensors {
 namespace {
 
 DataType stored_type(DataType type) {
-  if (bits_of(type) != 4) return type;
+  if (bits_of(type) >= 8) return type;
   return type == DataType::s4 ? DataType::s8 : DataType::u8;
 }
 

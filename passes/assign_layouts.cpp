@@ -30,7 +30,8 @@ bool works_on_each_channel(const Node& node) {
 size_t image_count(const Node& node) {
   if (is<ir::Recurrent, ir::RecurrentGradient>(node)) return node.inputs.size();
   if (is<ir::WeightsGradient, ir::Unpool>(node)) return 2;
-  return is<ir::Convolution, ir::Deconvolution, ir::DepthwiseBlock>(node) ||
+  return is<ir::Convolution, ir::Deconvolution, ir::DepthwiseBlock, ir::RoiPool, ir::Binarize,
+            ir::BinaryConvolution>(node) ||
                  works_on_each_channel(node)
              ? 1
              : 0;
@@ -106,6 +107,16 @@ class LayoutAssigner {
     out_.set_input(node, input, dense_copies_[id]);
   }
 
+  // Whether it gives integers, whose ties or last digits the planar kernel would miss.
+  bool pools_exactly(const Node& node) const {
+    const auto* pool = node.as<ir::Pool>();
+    if (pool == nullptr) return false;
+    using enum DataType;
+    const DataType type = graph_.input_of(node, 0).type;
+    return type == s32 || (pool->average && (type == s16 || type == s8 || type == u8) &&
+                           (pool->post.empty() || pool->post.steps[0].fn == ir::Fn::round));
+  }
+
   // Images with channels first are left so, if their rows are long enough to fill vectors.
   bool stays_planar(const Node& node) const {
     constexpr int64_t shortest_row = 12;
@@ -113,7 +124,7 @@ class LayoutAssigner {
       const Value& image = graph_.value(id);
       return same_strides(image.shape, *image.strides, planar_strides(image.shape));
     };
-    return works_on_each_channel(node) &&
+    return works_on_each_channel(node) && !pools_exactly(node) &&
            std::max(graph_.input_of(node, 0).shape.end()[-2],
                     graph_.output_of(node).shape.end()[-2]) >= shortest_row &&
            std::ranges::all_of(std::span(node.inputs).first(image_count(node)), is_planar);

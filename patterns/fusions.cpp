@@ -84,6 +84,8 @@ std::span<const Fusion> fusions() {
       {"convolution", with_post_ops(convolution_with_operands())},
       {"deconvolution",
        with_post_ops(op(is_spec<ConvTranspose, ConvolutionBackwardData>, {operand(), operand()}))},
+      {"binary_convolution",
+       with_post_ops(op(is_spec<BinaryConvolution>, {one_of({op(is_spec<Binarize>), any()})}))},
       {"interpolation", with_post_ops(op(is_spec<Interpolate>))},
       {"matmul", with_post_ops_and_views(matmul(operand(), operand()))},
       {"recurrent", with_post_ops(recurrent())},

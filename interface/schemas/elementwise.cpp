@@ -35,6 +35,13 @@ Schema unary(OpKind kind, std::string_view summary, std::vector<AttributeSchema>
   return {kind, summary, {port("src")}, {port("dst")}, std::move(attributes), same_shape};
 }
 
+// Integers are taken as the numbers that they are. Results round to nearest even, and saturate.
+Schema also_on_integers(Schema schema) {
+  for (auto* ports : {&schema.inputs, &schema.outputs})
+    for (PortSchema& each : *ports) each.types.append_range(TypeList{s32, s8, u8});
+  return schema;
+}
+
 void check_s64(const Op& op) {
   const auto is_s64 = [](const LogicalTensor& tensor) { return tensor.type == s64; };
   if (std::ranges::count_if(op.inputs, is_s64) != (is_s64(op.outputs[0]) ? 2 : 0))
@@ -65,12 +72,12 @@ Schema binary(OpKind kind, std::string_view summary, const TypeList& types, char
 
 std::vector<Schema> elementwise() {
   const TypeList numbers{f32, bf16, f16, s32, s64};
-  const TypeList floats_or_s32{f32, bf16, f16, s32};
   const TypeList floats_or_s64{f32, bf16, f16, s64};
   const TypeList selectable{f32, bf16, f16, s64, boolean};
   return {
-      unary(Abs, "`abs(x)`"),
-      unary(Clamp, "`min(max(x, min), max)`", {required(attr::min), required(attr::max)}),
+      also_on_integers(unary(Abs, "`abs(x)`")),
+      also_on_integers(
+          unary(Clamp, "`min(max(x, min), max)`", {required(attr::min), required(attr::max)})),
       unary(Cos, "`cos(x)`"),
       unary(Elu, "`x` if `x > 0`, else `alpha * (exp(x) - 1)`", {required(attr::alpha)}),
       unary(Exp, "`exp(x)`"),
@@ -79,32 +86,30 @@ std::vector<Schema> elementwise() {
       unary(HardSigmoid, "`clamp(alpha * x + beta, 0, 1)`",
             {required(attr::alpha), required(attr::beta)}),
       unary(HardSwish, "`x * clamp(x / 6 + 0.5, 0, 1)`"),
-      unary(LeakyReLU, "`x` if `x > 0`, else `alpha * x`", {required(attr::alpha)}),
+      also_on_integers(
+          unary(LeakyReLU, "`x` if `x > 0`, else `alpha * x`", {required(attr::alpha)})),
       unary(Log, "The natural logarithm"),
       unary(Mish, "`x * tanh(log(1 + exp(x)))`"),
       unary(Pow, "`x` to the power `beta`", {required(attr::beta)}),
       unary(Reciprocal, "`1 / x`"),
-      {ReLU,
-       "`max(x, 0)`",
-       {port("src", floats_or_s32)},
-       {port("dst", floats_or_s32)},
-       {},
-       same_shape},
+      also_on_integers(unary(ReLU, "`max(x, 0)`")),
       unary(Round, "The nearest integer, with ties to even"),
       unary(Rsqrt, "`1 / sqrt(x)`"),
       unary(Sigmoid, "`1 / (1 + exp(-x))`"),
       unary(Sin, "`sin(x)`"),
       unary(SoftPlus, "`log(1 + exp(beta * x)) / beta`", {{attr::beta(1)}}),
       unary(Sqrt, "The square root"),
-      unary(Square, "`x * x`"),
+      also_on_integers(unary(Square, "`x * x`")),
       unary(Tanh, "`tanh(x)`"),
 
       binary(Add, "`a + b`", numbers, untied),
       binary(Subtract, "`a - b`", numbers, untied),
       binary(Multiply, "`a * b`", floats_or_s64, untied),
       binary(Divide, "`a / b`", floats(), untied),
-      binary(Maximum, "The larger of `a` and `b`; NaN if either is", floats_or_s64, 'T'),
-      binary(Minimum, "The smaller of `a` and `b`; NaN if either is", floats_or_s64, 'T'),
+      also_on_integers(
+          binary(Maximum, "The larger of `a` and `b`; NaN if either is", floats_or_s64, 'T')),
+      also_on_integers(
+          binary(Minimum, "The smaller of `a` and `b`; NaN if either is", floats_or_s64, 'T')),
       binary(SquaredDifference, "`(a - b)^2`", floats(), 'T'),
       comparison(Equal, "`a == b`"),
       comparison(NotEqual, "`a != b`"),

@@ -5,7 +5,7 @@ namespace tenon::schema {
 TypeList floats() { return {f32, bf16, f16}; }
 
 TypeList any_type() {
-  return {f32, bf16, f16, f8_e4m3, f8_e5m2, s64, s32, s16, s8, u8, s4, u4, boolean};
+  return {f32, bf16, f16, f8_e4m3, f8_e5m2, s64, s32, s16, s8, u8, s4, u4, u1, boolean};
 }
 
 PortSchema port(std::string_view name, TypeList types, char tie) {

@@ -11,6 +11,7 @@
 namespace tenon::schema {
 
 std::vector<Schema> elementwise();
+std::vector<Schema> images();
 std::vector<Schema> indexing();
 std::vector<Schema> linear();
 std::vector<Schema> movement();
@@ -19,7 +20,7 @@ std::vector<Schema> quantization();
 std::vector<Schema> recurrent();
 std::vector<Schema> training();
 
-inline constexpr std::array families{elementwise,   indexing,     linear,    movement,
+inline constexpr std::array families{elementwise,   images,       indexing,  linear,  movement,
                                      normalization, quantization, recurrent, training};
 
 using enum DataType;

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "interface/schemas/families.hpp"
 
 namespace tenon::schema {
@@ -73,6 +75,15 @@ void check_convolution(const Op& op) {
   expect("weights", op.inputs[1].type, s8);
   if (op.inputs.size() > 2) expect("bias", op.inputs[2].type, s32);
   expect("dst", op.outputs[0].type, s32);
+}
+
+Shapes infer_binary_convolution(const Attributes& attributes, const Shapes& inputs) {
+  return infer_convolution(Attributes(attributes).set(attr::groups(1)), inputs);
+}
+
+void check_padding_value(const Op& op) {
+  if (!std::isfinite(op.attributes[attr::value]))
+    fail(Status::invalid_op, "expected a finite padding value, found ", op.attributes[attr::value]);
 }
 
 Shapes infer_pool(const Attributes& attributes, const Shapes& inputs) {
@@ -214,6 +225,7 @@ std::vector<AttributeSchema> interpolating() {
 std::vector<Schema> linear() {
   const AttributeSchema rounding = choice(attr::rounding_type, {"floor", "ceil"});
   const TypeList sums{s32, f32, bf16, f16};
+  const TypeList poolable{f32, bf16, f16, s32, s16, s8, u8};
   return {
       {MatMul,
        "The matrix product, with NumPy's rules for batches and vectors, plus `bias`",
@@ -250,6 +262,15 @@ std::vector<Schema> linear() {
            {port("diff_weights")},
            convolving(false, {{attr::weights_shape({})}}),
            infer_weights_gradient<false>}),
+      {BinaryConvolution,
+       "A Convolution in one group of bits, which stand for -1 and 1. The padding holds `value`",
+       {port("src", {u1}, untied), port("weights", {u1}, untied), optional(port("bias"))},
+       {port("dst")},
+       windowed({required(attr::dilations),
+                 {attr::value(0)},
+                 choice(attr::weights_format, {"XIO", "OIX"})}),
+       infer_binary_convolution,
+       check_padding_value},
       {ConvTranspose,
        "The transpose of a Convolution, plus `bias`. The weights hold all input channels, and the "
        "output channels of one group. Padding crops the result, and `output_padding` extends its "
@@ -302,15 +323,15 @@ std::vector<Schema> linear() {
        infer_interpolate_gradient},
       {MaxPool,
        "The largest element of each window; NaN if any is. Padding never wins",
-       {port("src")},
-       {port("dst")},
+       {port("src", poolable)},
+       {port("dst", poolable)},
        windowed({required(attr::kernel), {attr::dilations({})}, rounding}),
        infer_pool},
       {AvgPool,
        "The mean of each window. Padding counts as zeros unless `exclude_pad` is set; what "
-       "overhangs the padding under `ceil` rounding never counts",
-       {port("src")},
-       {port("dst")},
+       "overhangs the padding under `ceil` rounding never counts. Integers round to nearest even",
+       {port("src", poolable)},
+       {port("dst", poolable)},
        windowed({required(attr::kernel), required(attr::exclude_pad), rounding}),
        infer_pool},
   };

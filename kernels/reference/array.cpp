@@ -101,8 +101,8 @@ Array load(const void* memory, DataType type, const Dims& shape, const Dims& str
   Array array(shape);
   for_each_offset(shape, strides, [&](int64_t index, int64_t offset) {
     uint64_t code = 0;
-    if (bits == 4)
-      code = (bytes[offset / 2] >> (offset % 2 * 4)) & 15U;
+    if (bits < 8)
+      code = (bytes[offset * bits / 8] >> (offset * bits % 8)) & ((1U << bits) - 1);
     else
       std::memcpy(&code, bytes + (offset * bits / 8), bits / 8);
     array.data[index] = decode(type, code);
@@ -116,11 +116,14 @@ void store(const Array& array, void* memory, DataType type, const Dims& strides)
   const int bits = bits_of(type);
   for_each_offset(array.shape, strides, [&](int64_t index, int64_t offset) {
     const uint64_t code = type == s64 ? array.integer(index) : encode(type, array.data[index]);
-    const int64_t shift = offset % 2 * 4;
-    if (bits == 4)
-      bytes[offset / 2] = (bytes[offset / 2] & ~(15U << shift)) | ((code & 15U) << shift);
-    else
-      std::memcpy(bytes + (offset * bits / 8), &code, bits / 8);
+    uint8_t* first = bytes + (offset * bits / 8);
+    if (bits < 8) {
+      const int64_t shift = offset * bits % 8;
+      const unsigned mask = ((1U << bits) - 1) << shift;
+      *first = (*first & ~mask) | ((code << shift) & mask);
+    } else {
+      std::memcpy(first, &code, bits / 8);
+    }
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "backend/block_stages.hpp"
 #include "interface/text.hpp"
+#include "kernels/reference/images.hpp"
 #include "kernels/reference/loops.hpp"
 #include "kernels/reference/pad.hpp"
 #include "kernels/reference/recurrent.hpp"
@@ -137,9 +138,15 @@ struct Evaluator {
   }
   Results operator()(const ir::Pool& op) const { return finish(pool(in[0], op, space()), op.post); }
 
-  Results operator()(const ir::RoiPool& /*op*/) const { return {}; }
-  Results operator()(const ir::Binarize& /*op*/) const { return {}; }
-  Results operator()(const ir::BinaryConvolution& /*op*/) const { return {}; }
+  Results operator()(const ir::RoiPool& op) const {
+    return only(roi_pool(in[0], in[1], op, shape()));
+  }
+  Results operator()(const ir::Binarize& /*op*/) const {
+    return only(compute(ir::Fn::greater, in));
+  }
+  Results operator()(const ir::BinaryConvolution& op) const {
+    return finish(binary_convolve(in[0], in[1], op, space()), op.post);
+  }
 
   Results operator()(const ir::Moments& /*op*/) const {
     const Dims& image = in[0].get().shape;

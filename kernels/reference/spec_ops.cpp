@@ -4,6 +4,7 @@
 #include <map>
 
 #include "interface/geometry.hpp"
+#include "kernels/reference/images.hpp"
 #include "kernels/reference/loops.hpp"
 #include "kernels/reference/pad.hpp"
 #include "kernels/reference/recurrent.hpp"
@@ -28,6 +29,13 @@ Results each(Call op, const std::function<double(double)>& function) {
 template <Fn fn>
 Results with_alpha(Call op) {
   return each(op, [alpha = op[attr::alpha]](double x) { return compute(fn, x, alpha); });
+}
+
+// Bytes are multiplied in f32, which decides what counts as a tie.
+Results leaky_relu(Call op) {
+  Results results = with_alpha<Fn::leaky_relu>(op);
+  if (bits_of(op.outputs[0].type) == 8) results[0] = round_to(DataType::f32, results[0]);
+  return results;
 }
 
 Results clamp(Call op) {
@@ -116,6 +124,21 @@ Results convolution(Call op) {
                                 sliding(op, op[0].shape, kernel_of(op, op[1].shape)),
                                 op[attr::groups], space_of(op, op.shape()));
   return in_data_format(op, op.inputs.size() > 2 ? plus(result, op[2]) : result);
+}
+
+Results binarize(Call op) { return {map(op[0], on_channels(op, 1), std::greater())}; }
+
+Results binary_convolution(Call op) {
+  const Array result =
+      binary_convolve(image_at(op, 0), permute(op[1], weights_order(op)),
+                      {sliding(op, op[0].shape, kernel_of(op, op[1].shape)), op[attr::value]},
+                      space_of(op, op.shape()));
+  return in_data_format(op, op.inputs.size() > 2 ? plus(result, op[2]) : result);
+}
+
+Results pool_regions(Call op) {
+  const ir::RoiPool how{op[attr::scale], op[attr::mode] != "max"};
+  return in_data_format(op, roi_pool(image_at(op, 0), op[1], how, result_image(op)));
 }
 
 // Group by group, as the weights hold the output channels of one.
@@ -319,6 +342,8 @@ SpecReference spec_reference(OpKind kind) {
       {AvgPoolBackward, avg_pool_backward},
       {BatchNormInference, batch_norm},
       {BiasAdd, bias_add},
+      {Binarize, binarize},
+      {BinaryConvolution, binary_convolution},
       {Clamp, clamp},
       {Concat, concatenate},
       {Constant, constant},
@@ -348,7 +373,7 @@ SpecReference spec_reference(OpKind kind) {
       {Interpolate, interpolate<false>},
       {InterpolateBackward, interpolate<true>},
       {LayerNorm, layer_norm},
-      {LeakyReLU, with_alpha<Fn::leaky_relu>},
+      {LeakyReLU, leaky_relu},
       {Less, test<std::less<>>},
       {LessEqual, test<std::less_equal<>>},
       {Log, plain<Fn::log>},
@@ -356,6 +381,8 @@ SpecReference spec_reference(OpKind kind) {
       {LogicalNot, logical_not},
       {LogicalOr, test<std::logical_or<>>},
       {LogSoftmax, log_softmax},
+      {LRN, local_response},
+      {LRNBackward, local_response_backward},
       {MatMul, mat_mul},
       {Maximum, plain<Fn::max>},
       {MaxPool, pooling<false>},
@@ -382,6 +409,7 @@ SpecReference spec_reference(OpKind kind) {
       {ReLU, plain<Fn::relu>},
       {Reorder, same_elements},
       {RMSNorm, rms_norm},
+      {ROIPool, pool_regions},
       {Round, plain<Fn::round>},
       {Rsqrt, reciprocal_root},
       {Select, plain<Fn::select>},

@@ -72,9 +72,31 @@ void copy_nibbles(Block to, Block from, Extent extent) {
   }
 }
 
+void copy_bits(Block to, Block from, Extent extent) {
+  auto* target = static_cast<uint8_t*>(to.base);
+  const auto* source = static_cast<const uint8_t*>(from.base);
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    uint64_t write = to.offset + (row * to.row_stride);
+    uint64_t read = from.offset + (row * from.row_stride);
+    const bool lined_up =
+        to.column_stride == 1 && from.column_stride == 1 && (write | read) % 8 == 0;
+    const int64_t bytes = lined_up ? extent.columns / 8 : 0;
+    std::memcpy(target + (write / 8), source + (read / 8), bytes);
+    write += 8 * bytes;
+    read += 8 * bytes;
+    for (int64_t i = 8 * bytes; i < extent.columns; ++i) {
+      const unsigned bit = (source[read / 8] >> (read % 8)) & 1U;
+      target[write / 8] = (target[write / 8] & ~(1U << (write % 8))) | (bit << (write % 8));
+      write += to.column_stride;
+      read += from.column_stride;
+    }
+  }
+}
+
 template <auto copy_run>
 CopyFunction copy_function(DataType type) {
   switch (bits_of(type)) {
+    case 1: return copy_bits;
     case 4: return copy_nibbles;
     case 8: return copy_elements<uint8_t, copy_run>;
     case 16: return copy_elements<uint16_t, copy_run>;
@@ -120,6 +142,7 @@ class CopyKernel final : public Kernel {
  private:
   bool tiles_share_bytes() const {
     const Stream& to = nest_.streams[0];
+    if (to.type == DataType::u1) return true;
     const auto is_odd = [](int64_t distance) { return distance % 2 != 0; };
     return bits_of(to.type) < 8 &&
            (is_odd(skipped_) || std::ranges::any_of(slice(to.strides, 0, -1), is_odd));
@@ -147,7 +170,7 @@ class ConcatKernel final : public Kernel {
       }
       const Layout part{whole.type, input.shape, whole.strides};
       const int64_t first = start * whole.strides[axis];
-      const int64_t skipped = bits_of(whole.type) < 8 ? first % 2 : 0;
+      const int64_t skipped = first % std::max(8 / bits_of(whole.type), 1);
       parts_.push_back({skipped == 0
                             ? copy_kernel(input, part, problem.target)
                             : std::make_shared<CopyKernel>(

@@ -16,7 +16,7 @@ namespace {
 struct Patch {
   std::array<int64_t, 3> taps;
   std::array<int64_t, 3> strides;
-  float scale;
+  float divisor;
 };
 
 // Pools `vectors` whole vectors of channels or, if that is 0, just `count` channels.
@@ -39,7 +39,11 @@ HWY_INLINE void pool_channels(const typename C::Raw* corner, const Patch& patch,
   }
   HWY_UNROLL(4)
   for (size_t i = 0; i < totals.size(); ++i) {
-    const Vec result = average ? totals[i] * splat(patch.scale) : totals[i];
+    // A reciprocal would move the ties between integers.
+    constexpr bool divides = !std::is_same_v<typename C::Raw, float>;
+    const Vec result = !average  ? totals[i]
+                       : divides ? totals[i] / splat(patch.divisor)
+                                 : totals[i] * splat(1 / patch.divisor);
     if (vectors == 0)
       hn::StoreN(result, floats, to, count);
     else
@@ -65,8 +69,8 @@ void pool_row(const PoolRow& row, const Tile& results, Extent extent) {
   for (int64_t window = 0; window < extent.rows; ++window) {
     move_to(2, row.place[2] + window);
     if (average)
-      patch.scale =
-          1 / static_cast<float>(std::max<int64_t>(counted[0] * counted[1] * counted[2], 1));
+      patch.divisor =
+          static_cast<float>(std::max<int64_t>(counted[0] * counted[1] * counted[2], 1));
     const auto* corner =
         static_cast<const C::Raw*>(row.image) + offsets[0] + offsets[1] + offsets[2];
     float* to = results.row(window);

@@ -44,6 +44,7 @@ struct Row {
 
 // The lowering table, in parts.
 std::vector<Row> elementwise();
+std::vector<Row> images();
 std::vector<Row> linear();
 std::vector<Row> movement();
 std::vector<Row> normalization();
@@ -51,9 +52,9 @@ std::vector<Row> quantization();
 std::vector<Row> recurrent();
 std::vector<Row> activation_gradients();
 std::vector<Row> norm_gradients();
-inline constexpr std::array families{elementwise,    linear,       movement,
-                                     normalization,  quantization, activation_gradients,
-                                     norm_gradients, recurrent};
+inline constexpr std::array families{
+    elementwise,          images,         linear,   movement, normalization, quantization,
+    activation_gradients, norm_gradients, recurrent};
 
 /// Null for the ops that the framework runs.
 Handler handler_for(OpKind kind);

@@ -81,6 +81,13 @@ Results convolution(const Site& op) {
       {site.image(0), site.weights()}, op.has_input(2));
 }
 
+Results binary_convolution(const Site& op) {
+  const ImageSite site(op);
+  return site.give(ir::BinaryConvolution{site.window(site.space(0), site.kernel_of(op.shape(1))),
+                                         op[attr::value]},
+                   {site.image(0), site.weights()}, op.has_input(2));
+}
+
 // From [kernel..., outputs of one group, all inputs] to [kernel..., inputs of one group, all
 // outputs].
 ValueId swap_channels(ir::Rewriter& out, ValueId weights, int64_t groups) {
@@ -154,6 +161,7 @@ std::vector<Row> linear() {
   using enum OpKind;
   return {{AvgPool, pool<true>},
           {AvgPoolBackward, spread},
+          {BinaryConvolution, binary_convolution},
           {Convolution, convolution},
           {ConvolutionBackwardData, deconvolution<true>},
           {ConvolutionBackwardWeights, weights_gradient<0>},

@@ -54,6 +54,12 @@ TEST(Safetensors, KeepsEveryType) {
   }
 }
 
+TEST(Safetensors, KeepsBits) {
+  const reference::Array bits({3, 3}, {1, 0, 0, 1, 1, 0, 1, 0, 1});
+  const LogicalTensor described{7, u1, bits.shape};
+  EXPECT_EQ(round_trip({described, bits}, described).values().data, bits.data);
+}
+
 TEST(Safetensors, KeepsIntegersThatNoDoubleHolds) {
   const int64_t large = (int64_t{1} << 60) + 1;
   Tensor tensor({7, s64, Dims{}});

@@ -47,10 +47,28 @@ class Roles {
       case u8: return {0, 200};
       case s4: return {-8.5, 7.5};
       case u4: return {-0.5, 15.5};
+      case u1: return {0, 1};
       // A scalar is a length, a seed or an offset, and equal lengths make a sensible mask.
       case s32:
       case s64: return element_count(*tensor.shape) == 1 ? Bounds{16, 16} : around_zero(1000);
       default: return float_range(tensor);
+    }
+  }
+
+  /// If an ROIPool reads the tensor as boxes, makes such of its values, which are within [-1, 1].
+  void arrange_boxes(const LogicalTensor& tensor, reference::Array& values) const {
+    const std::optional<Use> use = use_of(tensor.id);
+    if (!use || use->op->kind != ROIPool || use->port != 1) return;
+    const Attributes& attributes = use->op->attributes;
+    const Dims image = permuted(*use->op->inputs[0].shape, channels_last_order(attributes, 4));
+    for (int64_t i = 0; i < values.size(); ++i) {
+      const int64_t column = i % 5;
+      const double share = std::abs(values.data[i]);
+      const double side =
+          attributes[attr::mode] == "max" ? static_cast<double>(image[1 + (column % 2)]) : 1;
+      values.data[i] = column == 0
+                           ? std::floor(share * static_cast<double>(image[0]))
+                           : (share + (column > 2 ? 1 : 0)) / 2 * side / attributes[attr::scale];
     }
   }
 
@@ -115,7 +133,7 @@ class Roles {
     const bool constant = tensor.property == Property::constant;
     const bool scalar = element_count(*tensor.shape) == 1;
     const std::optional<Use> use = use_of(tensor.id);
-    if (!use) return around_zero(1);
+    if (!use || use->op->kind == ROIPool) return around_zero(1);
     const auto [op, port] = *use;
     const OpKind kind = op->kind;
     const bool is_norm = name_of(kind).contains("Norm");
@@ -171,6 +189,7 @@ void add_sample_inputs(const Graph& graph, Tensors& inputs, std::uint64_t seed) 
     reference::Array values(*input.shape, low);
     for (double& value : values.data)
       if (high > low) value += (high - low) * static_cast<double>(random()) * 0x1p-32;
+    roles.arrange_boxes(input, values);
     if (input.type == boolean) values = round_to(u8, std::move(values));
     inputs.try_emplace(input.id, input, values);
   }

@@ -28,6 +28,9 @@ struct MultiplyAdds {
   double operator()(const ir::Convolution& /*op*/) const {
     return rows(out.shape) * elements(in[1].shape);
   }
+  double operator()(const ir::BinaryConvolution& /*op*/) const {
+    return (*this)(ir::Convolution());
+  }
   double operator()(const ir::Deconvolution& /*op*/) const {
     return rows(in[0].shape) * elements(in[1].shape);
   }
