@@ -56,5 +56,13 @@ TEST(Bits, AreCopiedAndJoinedAtAnyOffset) {
                         exactly);
 }
 
+TEST(Bits, AreRefusedByKernelsForNumbers) {
+  constexpr std::string_view transposition = R"(
+      %x: u1[64,64]@[1,64]
+      %y: u1[64,64] = eltwise(%x) {steps=[copy]})";
+  for (const char* candidate : {"dnnl_reorder", "simd_program"})
+    EXPECT_TRUE(refusal_of(candidate, transposition).contains("u1")) << candidate;
+}
+
 }  // namespace
 }  // namespace tenon::test
