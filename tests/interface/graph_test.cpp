@@ -40,7 +40,7 @@ TEST(Validation, NamesTheOpAndTheCause) {
   const std::vector<std::pair<Op, std::string_view>> cases{
       {{7, MatMul, {x}, {y}}, "op 7 (MatMul): expected input weights"},
       {{7, ReLU, {x, x}, {y}}, "expected at most 1 inputs, found 2"},
-      {{7, ReLU, {vector(1, s8)}, {y}}, "to be one of f32, bf16, f16, s32, found s8"},
+      {{7, Exp, {vector(1, s8)}, {y}}, "to be one of f32, bf16, f16, found s8"},
       {{7, MatMul, {x, vector(3, bf16)}, {y}}, "weights to be f32 as src is, found bf16"},
       {{7, Elu, {x}, {y}}, "it needs attribute alpha"},
       {{7, ReLU, {x}, {y}, {attr::alpha(1)}}, "it takes no attribute alpha"},
