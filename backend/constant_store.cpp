@@ -1,7 +1,6 @@
 #include "backend/constant_store.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "backend/buffer.hpp"
 #include "backend/threads.hpp"
@@ -51,15 +50,17 @@ void ConstantStore::unbind(Id tensor) {
 void ConstantStore::forget(Serial tensor) {
   bindings_.clear();
   if (tensor == 0) return;
-  std::unordered_set<Serial> stale{tensor};
-  std::erase_if(results_, [&](const auto& entry) {
-    const auto& [serial, result] = entry;
-    if (std::ranges::none_of(result.sources, [&](Serial source) { return stale.contains(source); }))
-      return false;
-    stale.insert(serial);
+  // Sources come first, so one pass marks all that is stale, and needs no memory to do it.
+  const auto is_stale = [&](Serial source) {
+    const auto result = results_.find(source);
+    return source == tensor || (result != results_.end() && result->second.key.empty());
+  };
+  for (auto& [serial, result] : results_) {
+    if (std::ranges::none_of(result.sources, is_stale)) continue;
     serials_.erase(result.key);
-    return true;
-  });
+    result.key.clear();
+  }
+  std::erase_if(results_, [](const auto& entry) { return entry.second.key.empty(); });
 }
 
 std::shared_ptr<const ConstantStore::Binding> ConstantStore::binding_for(
@@ -117,7 +118,10 @@ std::vector<ConstantStore::Result*> ConstantStore::identify(
         serial = known->second;
       } else {
         serial = next_serial_++;
-        serials_.emplace((results_[serial] = {std::move(key), std::move(sources)}).key, serial);
+        // It joins the results only once its key is known, as either may run out of memory.
+        std::map<Serial, Result> fresh;
+        serials_.emplace((fresh[serial] = {std::move(key), std::move(sources)}).key, serial);
+        results_.merge(fresh);
       }
       auto& users = results_.at(serial).users;
       std::erase_if(users,
@@ -139,6 +143,9 @@ void ConstantStore::make_missing(const Executable& executable, const std::vector
   // One allocation, so that small results share huge pages and lie in the order of their use.
   const size_t bytes = kept_bytes(executable, calls);
   const std::shared_ptr<std::byte> slab = allocate_ ? allocate_(bytes) : shared_buffer(bytes);
+  if (!slab && bytes > 0)
+    fail(Status::out_of_memory, "out of memory: the allocator has no ", bytes,
+         " bytes for packed constants");
   const Buffer staging(executable.staging_bytes);
   std::vector<void*> bases(executable.base_count);
   std::vector<void*> pointers(executable.most_tensors);

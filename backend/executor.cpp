@@ -2,25 +2,10 @@
 
 #include <algorithm>
 
-#include "backend/buffer.hpp"
+#include "backend/thread_memory.hpp"
 #include "backend/threads.hpp"
 
 namespace tenon {
-namespace {
-
-// Shared by all executables that a thread runs, which keeps it warm from one to the next.
-struct ThreadMemory {
-  std::vector<void*> addresses;
-  Buffer arena;
-  Buffer fresh_constants;
-};
-
-ThreadMemory& thread_memory() {
-  thread_local ThreadMemory memory;
-  return memory;
-}
-
-}  // namespace
 
 void Call::run(std::span<void* const> bases, void** pointers, int threads) const {
   const auto address = [&](Location at) {
@@ -33,7 +18,7 @@ void Call::run(std::span<void* const> bases, void** pointers, int threads) const
 
 Execution::Execution(const std::shared_ptr<const Executable>& executable)
     : executable_(executable) {
-  std::vector<void*>& addresses = thread_memory().addresses;
+  thread_local std::vector<void*> addresses;
   addresses.assign(executable->base_count + executable->most_tensors, nullptr);
   bases_ = std::span(addresses).first(executable->base_count);
 }
@@ -52,9 +37,14 @@ void Execution::run(std::byte* arena) const {
   const Executable& code = *executable_;
   const ThreadScope scope(code.threads);
   void** pointers = bases_.data() + bases_.size();
-  if (!binding_->fresh_calls.empty()) {
-    std::byte* next =
-        thread_memory().fresh_constants.reserve(code.staging_bytes + binding_->fresh_bytes);
+  const size_t arena_bytes = arena == nullptr ? code.arena_bytes : 0;
+  const bool has_fresh = !binding_->fresh_calls.empty();
+  ThreadMemory& memory = ThreadMemory::own();
+  const std::scoped_lock lock(memory);
+  std::byte* own =
+      memory.reserve(arena_bytes + (has_fresh ? code.staging_bytes + binding_->fresh_bytes : 0));
+  if (has_fresh) {
+    std::byte* next = own + arena_bytes;
     bases_[Executable::staging_base] = std::exchange(next, next + code.staging_bytes);
     for (const size_t index : binding_->fresh_calls) {
       const HoistedCall& hoisted = code.hoisted[index];
@@ -63,8 +53,7 @@ void Execution::run(std::byte* arena) const {
       hoisted.call.run(bases_, pointers, scope.threads());
     }
   }
-  bases_[Executable::arena_base] =
-      arena != nullptr ? arena : thread_memory().arena.reserve(code.arena_bytes);
+  bases_[Executable::arena_base] = arena != nullptr ? arena : own;
   for (const Call& call : code.calls) call.run(bases_, pointers, scope.threads());
 }
 

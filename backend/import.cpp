@@ -52,15 +52,17 @@ Graph import_ops(std::span<const Op> ops, std::span<const LogicalTensor> inputs,
            to_string(input));
     importer.add_input(input, *input.shape, input.strides.value_or(dense_strides(*input.shape)));
   }
+  std::unordered_map<Id, const Dims*> output_shapes;
+  for (const LogicalTensor& output : outputs)
+    if (output.has_full_shape()) output_shapes[output.id] = &*output.shape;
   Shapes shapes;
   for (const Op& op : ops) {
     shapes.resize(op.inputs.size());
     for (size_t i = 0; i < shapes.size(); ++i)
       shapes[i] = graph.value(importer.values.at(op.inputs[i].id)).shape;
     std::optional<Op> shaped;
-    for (const LogicalTensor& output : outputs)
-      if (output.id == op.outputs[0].id && output.has_full_shape())
-        shaped.emplace(op).outputs[0].shape = output.shape;
+    if (const auto given = output_shapes.find(op.outputs[0].id); given != output_shapes.end())
+      shaped.emplace(op).outputs[0].shape = *given->second;
     importer.add_op(op, infer_output_shapes(shaped ? *shaped : op, shapes));
   }
   for (LogicalTensor output : outputs) {

@@ -3,6 +3,8 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
+#include <exception>
 
 namespace tenon {
 
@@ -22,13 +24,21 @@ ThreadScope::~ThreadScope() {
 }
 
 void detail::fork(int threads, std::int64_t tasks, RangeFunction function, const void* body) {
+  // An exception that left the region would end the process.
+  std::exception_ptr failure;
+  std::atomic_flag failed;
   // Always the whole team, even for fewer tasks: changing its size makes OpenMP end threads.
 #pragma omp parallel num_threads(threads)
   {
     const int thread = omp_get_thread_num();
     const std::int64_t team = std::min<std::int64_t>(omp_get_num_threads(), tasks);
-    if (thread < team) function(body, tasks * thread / team, tasks * (thread + 1) / team, thread);
+    try {
+      if (thread < team) function(body, tasks * thread / team, tasks * (thread + 1) / team, thread);
+    } catch (...) {
+      if (!failed.test_and_set()) failure = std::current_exception();
+    }
   }
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace tenon

@@ -382,11 +382,12 @@ void verify_layout(const Graph& graph, const Node& node) {
 }
 
 void verify_output_layouts(const Graph& graph) {
+  const Storages storages(graph);
   std::set<ValueId> claimed;
   for (const Port& port : graph.outputs()) {
     const Value& value = graph.value(port.value);
-    const ValueId storage = graph.storage_of(port.value);
-    require(graph.value(storage).producer != no_node && covers_storage(graph, port.value) &&
+    const ValueId storage = storages.of(port.value);
+    require(graph.value(storage).producer != no_node && storages.is_covered_by(port.value) &&
                 claimed.insert(storage).second,
             "output ", port.id, " to have memory of its own");
     require(!port.strides || same_strides(value.shape, *port.strides, *value.strides), "output ",

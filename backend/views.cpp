@@ -14,18 +14,24 @@ std::optional<Dims> strides_through(const Graph& graph, const Node& view,
                           graph.output_of(view).shape);
 }
 
-size_t offset_in_storage(const Graph& graph, ValueId value) {
-  int64_t elements = 0;
-  for (const Node* view = graph.producer_of(value); view != nullptr && is_view(view->op);
-       view = graph.producer_of(view->inputs[0])) {
-    if (const auto* slice = view->as<Slice>())
-      elements += slice->start * graph.input_of(*view, 0).strides->at(slice->axis);
+Storages::Storages(const Graph& graph) : graph_(graph), places_(graph.value_count()) {
+  for (ValueId id = 0; id < graph.value_count(); ++id) places_[id].storage = id;
+  for (const NodeId id : graph.schedule()) {
+    const Node& node = graph.node(id);
+    if (!is_view(node.op)) continue;
+    Place& place = places_[node.outputs[0]] = places_[node.inputs[0]];
+    const std::optional<Dims>& strides = graph.input_of(node, 0).strides;
+    if (const auto* slice = node.as<Slice>(); slice != nullptr && strides)
+      place.elements += slice->start * strides->at(slice->axis);
   }
-  return bytes_of(graph.value(value).type, elements);
 }
 
-bool covers_storage(const Graph& graph, ValueId value) {
-  return graph.value(value).elements() == graph.value(graph.storage_of(value)).elements();
+size_t Storages::offset_of(ValueId value) const {
+  return bytes_of(graph_.value(value).type, places_[value].elements);
+}
+
+bool Storages::is_covered_by(ValueId value) const {
+  return graph_.value(value).elements() == graph_.value(of(value)).elements();
 }
 
 }  // namespace tenon::ir

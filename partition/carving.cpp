@@ -44,16 +44,8 @@ class Carver {
         .may_absorb = [&](ir::NodeId id) { return !taken[id] && !awaited_[id]; }};
     for (size_t root = ops_.size(); root-- > 0;) {
       if (taken[root]) continue;
-      Group& group = groups.emplace_back(lone_op, std::vector{root});
-      for (const patterns::Fusion& fusion : patterns::fusions()) {
-        if (!fuse || !options_.enabled(fusion.name)) continue;
-        const auto found = match(fusion.pattern, graph_, static_cast<ir::NodeId>(root), free_ops);
-        if (!found) continue;
-        group = {fusion.name, {found->nodes().begin(), found->nodes().end()}};
-        break;
-      }
-      std::ranges::sort(group.ops);
-      for (const size_t op : group.ops) taken[op] = true;
+      groups.push_back(fuse ? match_at(root, free_ops) : Group{lone_op, {root}});
+      for (const size_t op : groups.back().ops) taken[op] = true;
     }
     std::ranges::reverse(groups);
     return groups;
@@ -86,12 +78,12 @@ class Carver {
         level.push_back(std::move(groups[i]));
         continue;
       }
-      level[0].pattern = level[0].ops.empty() ? groups[i].pattern : "region";
       level[0].ops.insert(level[0].ops.end(), groups[i].ops.begin(), groups[i].ops.end());
     }
     groups.clear();
     for (auto& [number, level] : by_level) {
       std::ranges::sort(level[0].ops);
+      if (!level[0].ops.empty()) level[0].pattern = name_of_region(level[0].ops);
       std::move(level.begin() + (level[0].ops.empty() ? 1 : 0), level.end(),
                 std::back_inserter(groups));
     }
@@ -99,6 +91,25 @@ class Carver {
   }
 
  private:
+  Group match_at(size_t root, const patterns::MatchOptions& free_ops) const {
+    for (const patterns::Fusion& fusion : patterns::fusions()) {
+      if (!options_.enabled(fusion.name)) continue;
+      const auto found = match(fusion.pattern, graph_, static_cast<ir::NodeId>(root), free_ops);
+      if (!found) continue;
+      Group group{fusion.name, {found->nodes().begin(), found->nodes().end()}};
+      std::ranges::sort(group.ops);
+      return group;
+    }
+    return {lone_op, {root}};
+  }
+
+  // A match never spans levels, so patterns have no say in a region but for its name.
+  std::string_view name_of_region(const std::vector<size_t>& ops) const {
+    const Group last =
+        match_at(ops.back(), {.may_absorb = [&](ir::NodeId id) { return !awaited_[id]; }});
+    return last.ops == ops ? last.pattern : "region";
+  }
+
   bool is_foreign(const Group& group) const { return !is_supported(ops_[group.ops[0]].kind); }
 
   std::span<const Op> ops_;
@@ -114,7 +125,7 @@ bool is_supported(OpKind kind) { return passes::lowering::handler_for(kind) != n
 
 std::vector<Group> carve(std::span<const Op> ops, Policy policy, const Options& options) {
   const Carver carver(ops, options);
-  std::vector<Group> groups = carver.match_patterns(policy != Policy::debug);
+  std::vector<Group> groups = carver.match_patterns(policy == Policy::fusion);
   return policy == Policy::max ? carver.merge_levels(std::move(groups)) : groups;
 }
 

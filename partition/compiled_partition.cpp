@@ -5,6 +5,7 @@
 #include "interface/files.hpp"
 #include "interface/schema.hpp"
 #include "interface/text.hpp"
+#include "partition/out_of_memory.hpp"
 #include "partition/safetensors.hpp"
 #include "partition/state.hpp"
 
@@ -35,15 +36,20 @@ void check_memory(const Executable& code, std::span<void* const> memory) {
     if (memory[i] == nullptr && port.bytes() > 0)
       fail(Status::invalid_argument, i < inputs ? "input " : "output ", port.id, " has no memory");
   }
-  for (size_t output = 0; output < code.outputs.size(); ++output) {
-    for (size_t input = 0; input < inputs; ++input) {
-      if (memory[input] != memory[inputs + output] || code.outputs[output].bytes() == 0 ||
-          code.inputs[input].bytes() == 0)
-        continue;
-      if (!std::ranges::contains(code.in_place, std::pair(input, output)))
+  // Sorted by address, so that many inputs and many outputs do not take quadratic time.
+  thread_local std::vector<std::pair<const void*, size_t>> outputs;
+  outputs.clear();
+  for (size_t output = 0; output < code.outputs.size(); ++output)
+    if (code.outputs[output].bytes() > 0) outputs.emplace_back(memory[inputs + output], output);
+  std::ranges::sort(outputs);
+  for (size_t input = 0; input < inputs; ++input) {
+    const void* address = memory[input];
+    for (const auto& [same, output] :
+         std::ranges::equal_range(outputs, address, {}, &std::pair<const void*, size_t>::first))
+      if (code.inputs[input].bytes() > 0 &&
+          !std::ranges::binary_search(code.in_place, std::pair(input, output)))
         fail(Status::invalid_argument, "output ", code.outputs[output].id,
              " has the memory of input ", code.inputs[input].id, ", but they are no in-place pair");
-    }
   }
 }
 
@@ -73,7 +79,7 @@ std::size_t CompiledPartition::scratch_bytes() const {
   return arena == 0 ? 0 : arena + alignment - 1;
 }
 
-CompiledPartition CompiledPartition::with_constant_names(const std::map<Id, Id>& names) const {
+CompiledPartition CompiledPartition::with_constant_names(const std::map<Id, Id>& names) const try {
   auto code = std::make_shared<Executable>(*state_->executable);
   for (const auto& [id, name] : names) {
     const auto port = state_->ports.find(id);
@@ -83,6 +89,8 @@ CompiledPartition CompiledPartition::with_constant_names(const std::map<Id, Id>&
   }
   return CompiledPartition(std::make_shared<State>(std::move(code), state_->ports, in_place_pairs(),
                                                    kernels(), state_->inputs_file));
+} catch (...) {
+  rethrow_while("naming constants");
 }
 
 const Constants& CompiledPartition::none() {
@@ -91,7 +99,7 @@ const Constants& CompiledPartition::none() {
 }
 
 void CompiledPartition::execute(std::span<const Argument> arguments, const Constants& constants,
-                                std::span<std::byte> scratch) const {
+                                std::span<std::byte> scratch) const try {
   const Executable& code = *state_->executable;
   void* arena = scratch.data();
   if (size_t room = scratch.size(); arena != nullptr) {
@@ -118,6 +126,8 @@ void CompiledPartition::execute(std::span<const Argument> arguments, const Const
   if (!state_->inputs_file.empty() && !state_->inputs_saved.test_and_set())
     write_file(state_->inputs_file, safetensors::encode(code.inputs, execution.ports()));
   execution.run(static_cast<std::byte*>(arena));
+} catch (...) {
+  rethrow_while("executing");
 }
 
 }  // namespace tenon

@@ -1,14 +1,19 @@
 #include "backend/constant_store.hpp"
+#include "partition/out_of_memory.hpp"
 #include "tenon/compiled_partition.hpp"
 
 namespace tenon {
 
-Constants::Constants(std::initializer_list<Argument> tensors) : store_(new ConstantStore) {
+Constants::Constants(std::initializer_list<Argument> tensors) try : store_(new ConstantStore) {
   for (const Argument& tensor : tensors) bind(tensor);
+} catch (...) {
+  rethrow_while("binding constants");
 }
 
-void Constants::bind(const Argument& tensor) {
+void Constants::bind(const Argument& tensor) try {
   store_->bind(tensor.tensor.id, tensor.data, tensor.bytes);
+} catch (...) {
+  rethrow_while("binding a constant");
 }
 void Constants::unbind(Id id) { store_->unbind(id); }
 void Constants::allocate_with(ConstantStore::Allocate allocate) {

@@ -4,6 +4,7 @@
 #include "backend/import.hpp"
 #include "interface/text.hpp"
 #include "partition/near_misses.hpp"
+#include "partition/out_of_memory.hpp"
 #include "passes/passes.hpp"
 #include "tenon/partition.hpp"
 
@@ -96,10 +97,12 @@ class Explainer {
 
 }  // namespace
 
-std::string explain(const Graph& graph, Policy policy, const Options& options) {
+std::string explain(const Graph& graph, Policy policy, const Options& options) try {
   const Options settled = options.with_environment();
   return Explainer(graph, settled)
       .run(partition(graph, policy, options), settled.policy.value_or(policy));
+} catch (...) {
+  rethrow_while("explaining");
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "interface/schema.hpp"
 #include "interface/text.hpp"
 #include "partition/dump.hpp"
+#include "partition/out_of_memory.hpp"
 #include "partition/state.hpp"
 #include "partition/verbose.hpp"
 #include "passes/passes.hpp"
@@ -95,7 +96,7 @@ const std::vector<Op>& Partition::ops() const { return state_->ops; }
 const std::vector<LogicalTensor>& Partition::inputs() const { return state_->inputs; }
 const std::vector<LogicalTensor>& Partition::outputs() const { return state_->outputs; }
 
-Partition Partition::with_attributes(const std::map<Id, Attributes>& changes) const {
+Partition Partition::with_attributes(const std::map<Id, Attributes>& changes) const try {
   if (changes.empty()) return *this;
   auto state = std::make_shared<State>(*state_);
   std::map<Id, Attributes> unused = changes;
@@ -108,9 +109,11 @@ Partition Partition::with_attributes(const std::map<Id, Attributes>& changes) co
   if (!unused.empty())
     fail(Status::invalid_argument, "op ", unused.begin()->first, " is not in this partition");
   return Partition(std::move(state));
+} catch (...) {
+  rethrow_while("changing attributes");
 }
 
-Graph Partition::as_graph(const std::vector<LogicalTensor>& tensors) const {
+Graph Partition::as_graph(const std::vector<LogicalTensor>& tensors) const try {
   std::unordered_map<Id, LogicalTensor> known;
   for (const auto* source : {&tensors, &inputs()})
     for (const LogicalTensor& tensor : *source) known.emplace(tensor.id, tensor);
@@ -135,37 +138,37 @@ Graph Partition::as_graph(const std::vector<LogicalTensor>& tensors) const {
     graph.add({end, OpKind::End, {known.at(output.id)}});
   }
   return infer_shapes(graph);
+} catch (...) {
+  rethrow_while("making a graph of a partition");
 }
 
-CompiledPartition Partition::compile(const std::vector<LogicalTensor>& ports) const {
+CompiledPartition Partition::compile(const std::vector<LogicalTensor>& ports) const try {
   if (!supported()) fail(Status::unsupported, "cannot compile this partition: ", why_unsupported());
-  try {
-    const Options& options = state_->options;
-    const Clock::time_point start = Clock::now();
-    const Ports chosen = choose_ports(*state_, ports);
-    passes::Compilation compilation(ir::import_ops(ops(), chosen.inputs, chosen.outputs), options,
-                                    state_->fpmath);
-    std::filesystem::path folder;
-    if (state_->dump_folder.empty()) {
-      passes::compile(compilation);
-    } else {
-      Graph replayable = as_graph(all_tensors(ops(), chosen, compilation.graph));
-      replayable.fpmath = compilation.target.fpmath;
-      folder = dump_partition(replayable, state_->number, state_->dump_folder);
-      compile_with_dumps(compilation, folder);
-    }
-
-    auto code = describe(compilation);
-    if (options.dump_data) code->inputs_file = folder / "inputs.safetensors";
-    if (options.verbose) {
-      log_compile(*state_, compilation.executable, start);
-      log_kernel_runs(*state_, code->kernels, compilation.executable);
-    }
-    code->executable = std::make_shared<Executable>(std::move(compilation.executable));
-    return CompiledPartition(std::move(code));
-  } catch (const std::bad_alloc&) {
-    fail(Status::out_of_memory, "out of memory while compiling");
+  const Options& options = state_->options;
+  const Clock::time_point start = Clock::now();
+  const Ports chosen = choose_ports(*state_, ports);
+  passes::Compilation compilation(ir::import_ops(ops(), chosen.inputs, chosen.outputs), options,
+                                  state_->fpmath);
+  std::filesystem::path folder;
+  if (state_->dump_folder.empty()) {
+    passes::compile(compilation);
+  } else {
+    Graph replayable = as_graph(all_tensors(ops(), chosen, compilation.graph));
+    replayable.fpmath = compilation.target.fpmath;
+    folder = dump_partition(replayable, state_->number, state_->dump_folder);
+    compile_with_dumps(compilation, folder);
   }
+
+  auto code = describe(compilation);
+  if (options.dump_data) code->inputs_file = folder / "inputs.safetensors";
+  if (options.verbose) {
+    log_compile(*state_, compilation.executable, start);
+    log_kernel_runs(*state_, code->kernels, compilation.executable);
+  }
+  code->executable = std::make_shared<Executable>(std::move(compilation.executable));
+  return CompiledPartition(std::move(code));
+} catch (...) {
+  rethrow_while("compiling");
 }
 
 }  // namespace tenon

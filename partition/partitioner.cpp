@@ -4,6 +4,7 @@
 #include "interface/text.hpp"
 #include "partition/carving.hpp"
 #include "partition/dump.hpp"
+#include "partition/out_of_memory.hpp"
 #include "partition/state.hpp"
 #include "passes/passes.hpp"
 #include "patterns/fusions.hpp"
@@ -57,7 +58,7 @@ void find_ports(Partition::State& state, const Graph& graph,
 
 }  // namespace
 
-std::vector<Partition> partition(const Graph& graph, Policy policy, const Options& options) {
+std::vector<Partition> partition(const Graph& graph, Policy policy, const Options& options) try {
   const Options settled = options.with_environment();
   check_disabled_names(settled);
   if (settled.dump_data && settled.dump.empty())
@@ -85,6 +86,8 @@ std::vector<Partition> partition(const Graph& graph, Policy policy, const Option
   }
   if (!folder.empty()) dump_partitioning(graph, partitions, folder);
   return partitions;
+} catch (...) {
+  rethrow_while("partitioning");
 }
 
 }  // namespace tenon

@@ -63,8 +63,10 @@ class LayoutAssigner {
       out_.set_origins(graph_.node(id).origins);
       lay_out(id);
     }
+    const ir::Storages storages(graph_);
     std::set<ValueId> claimed;
-    for (size_t port = 0; port < graph_.outputs().size(); ++port) place_output(port, claimed);
+    for (size_t port = 0; port < graph_.outputs().size(); ++port)
+      place_output(port, storages, claimed);
   }
 
  private:
@@ -173,14 +175,14 @@ class LayoutAssigner {
   }
 
   // An output is written where it is made, if nothing else has a claim on that memory.
-  void place_output(size_t index, std::set<ValueId>& claimed) {
+  void place_output(size_t index, const ir::Storages& storages, std::set<ValueId>& claimed) {
     const ir::Port& port = graph_.outputs()[index];
     const Value& value = graph_.value(port.value);
     const Dims strides =
         port.strides.value_or(ordered_like(value.shape, value.shape, *value.strides));
-    const ValueId storage = graph_.storage_of(port.value);
+    const ValueId storage = storages.of(port.value);
     const Node* maker = graph_.producer_of(storage);
-    if (maker != nullptr && covers_storage(graph_, port.value) &&
+    if (maker != nullptr && storages.is_covered_by(port.value) &&
         same_strides(value.shape, strides, *value.strides) && claimed.insert(storage).second)
       return;
     const Node* producer = graph_.producer_of(port.value);

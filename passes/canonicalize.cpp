@@ -37,12 +37,22 @@ bool changes_nothing(const Match& m, ValueId /*root*/) {
              : is<ir::Reshape, ir::Slice, ir::Concat>(node) || computes(node, ir::Fn::copy);
 }
 
-// The input whose producer a pointwise op would rather stand next to. Moving views does not change
-// the answer, so sinking comes to an end.
+// The op behind a value's views, or null if they are many. Moving each op of a long chain past each
+// of its views would take quadratic time.
+const ir::Node* nearby_source(const ir::Graph& graph, ValueId value) {
+  constexpr int most_views = 8;
+  const ir::Node* source = graph.producer_of(value);
+  for (int views = 0; source != nullptr && ir::is_view(source->op); ++views)
+    source = views < most_views ? graph.producer_of(source->inputs[0]) : nullptr;
+  return source;
+}
+
+// The input whose producer a pointwise op would rather stand next to. Moving views changes the
+// answer only to a better one, so sinking comes to an end.
 bool is_anchor(const Match& m, ValueId candidate) {
   const ir::Graph& graph = m.graph();
   const auto attraction = [&](ValueId input) {
-    const ir::Node* source = graph.producer_of(graph.storage_of(input));
+    const ir::Node* source = nearby_source(graph, input);
     if (source == nullptr || graph.value(input).constant ||
         graph.value(input).shape != m.result().shape)
       return 0;

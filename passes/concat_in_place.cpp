@@ -18,13 +18,15 @@ using ir::Value;
 using ir::ValueId;
 using Strides = std::map<ValueId, Dims>;
 
-// Whether the caller sees a value, or a view does more than reorder its axes.
-bool is_pinned(const Graph& graph, ValueId id) {
-  return graph.value(id).is_output() ||
+// Whether the caller sees a value, or a view does more than reorder its axes. A long chain
+// of views counts too, which bounds the recursion here and below.
+bool is_pinned(const Graph& graph, ValueId id, int depth = 0) {
+  constexpr int most_views = 16;
+  return depth > most_views || graph.value(id).is_output() ||
          std::ranges::any_of(graph.value(id).users, [&](NodeId user) {
            const Node& node = graph.node(user);
-           return ir::is_view(node.op) &&
-                  (node.as<ir::Permute>() == nullptr || is_pinned(graph, node.outputs[0]));
+           return ir::is_view(node.op) && (node.as<ir::Permute>() == nullptr ||
+                                           is_pinned(graph, node.outputs[0], depth + 1));
          });
 }
 
@@ -37,6 +39,15 @@ bool can_move(const Graph& graph, ValueId storage) {
 
 // Calls `visit(part, whole, elements in front of the part)`, with outer concats first.
 void for_each_movable_part(const Graph& graph, const auto& visit) {
+  // Asked once for each storage, as the answer takes a look at all its users.
+  std::map<ValueId, bool> movable;
+  std::optional<ir::Storages> storages;
+  const auto is_movable = [&](ValueId part) {
+    if (!storages) storages.emplace(graph);
+    const auto [entry, is_new] = movable.try_emplace(storages->of(part));
+    if (is_new) entry->second = can_move(graph, entry->first);
+    return entry->second;
+  };
   for (const NodeId id : graph.schedule() | std::views::reverse) {
     const Node& node = graph.node(id);
     const auto* concat = node.as<ir::Concat>();
@@ -44,7 +55,7 @@ void for_each_movable_part(const Graph& graph, const auto& visit) {
     const Value& whole = graph.output_of(node);
     int64_t start = 0;
     for (const ValueId part : node.inputs) {
-      if (graph.value(part).type == whole.type && can_move(graph, graph.storage_of(part)))
+      if (graph.value(part).type == whole.type && is_movable(part))
         visit(part, node.outputs[0], start * whole.strides->at(concat->axis));
       start += graph.value(part).shape[concat->axis];
     }

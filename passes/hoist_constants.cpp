@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/views.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::passes {
@@ -10,8 +11,9 @@ void hoist_constants(Compilation& compilation) {
   const ir::Graph& graph = compilation.graph;
   // These are written into the caller's memory, which is new on each call.
   std::set<ir::NodeId> writers;
+  const ir::Storages storages(graph);
   for (const ir::Port& port : graph.outputs())
-    writers.insert(graph.value(graph.storage_of(port.value)).producer);
+    writers.insert(graph.value(storages.of(port.value)).producer);
 
   const auto is_ready = [&](ir::ValueId id) {
     const ir::Node* producer = graph.producer_of(id);

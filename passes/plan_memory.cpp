@@ -27,6 +27,7 @@ class Planner {
       : compilation_(compilation),
         graph_(compilation.graph),
         code_(compilation.executable),
+        views_(graph_),
         storage_(graph_.value_count()) {}
 
   void run() {
@@ -44,6 +45,7 @@ class Planner {
       }
     }
     for (const NodeId id : schedule) add_call(id);
+    std::ranges::sort(code_.in_place);  // Each execution searches them.
     code_.arena_bytes = arena_.size();
     code_.staging_bytes = staging_.size();
   }
@@ -57,10 +59,10 @@ class Planner {
     HoistedCall::Source source = {};
   };
 
-  bool is_part(ValueId id) const { return places_.contains(graph_.storage_of(id)); }
+  bool is_part(ValueId id) const { return places_.contains(views_.of(id)); }
 
   PlaceInWhole place_of(ValueId id) const {
-    const ValueId storage = graph_.storage_of(id);
+    const ValueId storage = views_.of(id);
     return is_part(id) ? places_.at(storage) : PlaceInWhole{storage};
   }
 
@@ -99,7 +101,7 @@ class Planner {
       const auto shares_storage = [&](ValueId other) { return &storage_of(other) == &storage; };
       if (storage.last_reader == id && value.type == result.type && value.shape == result.shape &&
           same_strides(value.shape, *value.strides, *result.strides) &&
-          covers_storage(graph_, input) && !is_part(input) &&
+          views_.is_covered_by(input) && !is_part(input) &&
           std::ranges::count_if(node.inputs, shares_storage) == 1 && suits(storage))
         return &storage;
     }
@@ -142,11 +144,11 @@ class Planner {
   HoistedCall describe_hoisted(const Node& node) {
     HoistedCall hoisted{.call = {}, .sources = {}, .signature = signature_of(graph_, node)};
     for (const ValueId input : node.inputs) {
-      const ValueId storage = graph_.storage_of(input);
+      const ValueId storage = views_.of(input);
       const Node* producer = graph_.producer_of(storage);
       hoisted.sources.push_back(storage_[storage].source);
       hoisted.signature += cat(" from ", producer == nullptr ? 0 : storage - producer->outputs[0],
-                               "+", offset_in_storage(graph_, input));
+                               "+", views_.offset_of(input));
     }
     for (const ValueId output : node.outputs)
       storage_[output].source = {false, code_.hoisted.size()};
@@ -178,7 +180,7 @@ class Planner {
         Storage& storage = storage_of(value);
         call.tensors.push_back(
             {storage.location->base,
-             storage.location->offset + place_of(value).offset + offset_in_storage(graph_, value)});
+             storage.location->offset + place_of(value).offset + views_.offset_of(value)});
         if (storage.last_reader == id || storage.last_reader == ir::no_node)
           arena.release(storage.location->offset, std::exchange(storage.borrowed_bytes, 0));
       }
@@ -189,6 +191,7 @@ class Planner {
   Compilation& compilation_;
   const ir::Graph& graph_;
   Executable& code_;
+  ir::Storages views_;
   std::vector<Storage> storage_;
   std::map<ValueId, PlaceInWhole> places_;
   Arena arena_;

@@ -7,6 +7,20 @@
 #include "passes/passes.hpp"
 
 namespace tenon::passes {
+namespace {
+
+KernelCache::Choice cached_choice(const Compilation& compilation, const ir::Node& node,
+                                  const std::string& key) {
+  KernelCache& cache = KernelCache::shared();
+  if (KernelCache::Choice known = cache.find(key)) return known;
+  const ir::Graph& graph = compilation.graph;
+  auto choice = std::make_shared<const kernels::Choice>(
+      kernels::choose_kernel({graph, node, compilation.target}, compilation.options));
+  cache.add(key, choice, estimated_bytes(*choice->kernel, graph, node));
+  return choice;
+}
+
+}  // namespace
 
 void select_kernels(Compilation& compilation) {
   const ir::Graph& graph = compilation.graph;
@@ -20,13 +34,15 @@ void select_kernels(Compilation& compilation) {
     compilation.kernels[id] = std::move(choice);
   };
 
+  // Equal layers share their kernel, however little the cache may keep.
+  std::unordered_map<std::string, KernelCache::Choice> chosen;
   std::map<std::pair<ir::ValueId, std::string>, ir::ValueId> packed;
   for (const ir::NodeId id : graph.schedule()) {
     const ir::Node& node = graph.node(id);
     if (ir::is_view(node.op)) continue;
-    const KernelCache::Choice choice = KernelCache::shared().find_or_add(
-        setting + signature_of(graph, node),
-        [&] { return kernels::choose_kernel({graph, node, target}, compilation.options); });
+    const std::string signature = signature_of(graph, node);
+    KernelCache::Choice& choice = chosen[signature];
+    if (!choice) choice = cached_choice(compilation, node, setting + signature);
     assign(id, choice);
 
     rewriter.set_origins(node.origins);

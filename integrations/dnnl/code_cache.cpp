@@ -9,6 +9,7 @@
 
 #include "integrations/dnnl/boundary.hpp"
 #include "integrations/dnnl/dump.hpp"
+#include "tenon/caches.hpp"
 
 namespace tenon::drop_in {
 namespace {
@@ -33,25 +34,42 @@ size_t hash_of(const std::vector<LogicalTensor>& ports) {
   return std::hash<std::string>()(text);
 }
 
-class CodeCache {
+class CodeCache final : public PartitionCache {
  public:
   CodeCache() {
     for (const std::string& text : setting("GRAPH_COMPILED_PARTITION_CACHE_CAPACITY"))
       std::from_chars(text.data(), text.data() + text.size(), capacity_);
+    add_partition_cache(*this);
   }
 
   std::optional<CompiledPartition> find(const Key& key) {
     const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find(entries_, key, &Entry::first);
+    const auto found = std::ranges::find(entries_, key, &Entry::key);
     if (found == entries_.end()) return std::nullopt;
     entries_.splice(entries_.begin(), entries_, found);
-    return found->second;
+    return found->code;
   }
 
   void add(Key key, const CompiledPartition& code) {
+    // The key keeps the partition's ops alive.
+    constexpr size_t bytes_of_op = 1024;
+    const size_t bytes = estimated_bytes(code) + (bytes_of_op * key.partition.ops().size());
+    const size_t limit = cache_limits().partitions;
+    if (bytes > limit) return;
     const std::scoped_lock lock(mutex_);
-    entries_.emplace_front(std::move(key), code);
-    evict();
+    entries_.emplace_front(std::move(key), code, bytes);
+    bytes_ += bytes;
+    evict(limit);
+  }
+
+  size_t bytes() const override {
+    const std::scoped_lock lock(mutex_);
+    return bytes_;
+  }
+
+  void trim_to(size_t bytes) override {
+    const std::scoped_lock lock(mutex_);
+    evict(bytes);
   }
 
   size_t capacity() {
@@ -62,17 +80,25 @@ class CodeCache {
   void set_capacity(size_t capacity) {
     const std::scoped_lock lock(mutex_);
     capacity_ = capacity;
-    evict();
+    evict(bytes_);
   }
 
  private:
-  using Entry = std::pair<Key, CompiledPartition>;
+  struct Entry {
+    Key key;
+    CompiledPartition code;
+    size_t bytes;
+  };
 
-  void evict() {
-    while (entries_.size() > capacity_) entries_.pop_back();
+  void evict(size_t bytes) {
+    while (entries_.size() > capacity_ || bytes_ > bytes) {
+      bytes_ -= entries_.back().bytes;
+      entries_.pop_back();
+    }
   }
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  size_t bytes_ = 0;
   size_t capacity_ = 1024;
   std::list<Entry> entries_;  // The most recently used comes first.
 };
@@ -115,5 +141,6 @@ dnnl_status_t dnnl_graph_set_compiled_partition_cache_capacity(int capacity) {
   return guarded([&] {
     require(capacity >= 0, "the capacity is negative");
     cache().set_capacity(capacity);
+    if (capacity == 0) tenon::clear_caches();
   });
 }

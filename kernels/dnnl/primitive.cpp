@@ -4,8 +4,28 @@
 
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
+#include "kernels/dnnl/primitive_cache.hpp"
 
 namespace tenon::kernels::onednn {
+namespace {
+
+dnnl::primitive make_primitive(const dnnl::primitive_desc_base& descriptor) {
+  try {
+    dnnl::primitive primitive(descriptor.get());
+    primitive_cache::note_added();
+    return primitive;
+  } catch (const std::bad_alloc&) {
+    primitive_cache::flush();
+    throw;
+  }
+}
+
+[[noreturn]] void fail_with(dnnl_status_t status, std::string_view what) {
+  if (status == dnnl_out_of_memory) fail(Status::out_of_memory, "out of memory in oneDNN: ", what);
+  fail(Status::internal, "oneDNN failed with status ", static_cast<int>(status), ": ", what);
+}
+
+}  // namespace
 
 const dnnl::engine& engine() {
   // Never destroyed: kernels in static caches may outlive any other static.
@@ -67,7 +87,7 @@ bool is_optimized(const dnnl::primitive_desc_base& descriptor) {
 }
 
 Primitive::Primitive(const dnnl::primitive_desc_base& descriptor, std::vector<Argument> arguments)
-    : primitive_(descriptor.get()),
+    : primitive_(make_primitive(descriptor)),
       implementation_(cat("dnnl:", descriptor.impl_info_str())),
       arguments_(std::move(arguments)) {
   arguments_.push_back({DNNL_ARG_SCRATCHPAD, descriptor.scratchpad_desc()});
@@ -87,7 +107,7 @@ Primitive::Memories Primitive::take_memories() const {
   return memories;
 }
 
-void Primitive::run(std::span<void* const> addresses, void* scratchpad) const {
+void Primitive::run(std::span<void* const> addresses, void* scratchpad) const try {
   thread_local const dnnl::stream stream(engine());
   Memories memories = take_memories();
   for (size_t i = 0; i < arguments_.size(); ++i)
@@ -95,11 +115,11 @@ void Primitive::run(std::span<void* const> addresses, void* scratchpad) const {
   const dnnl_status_t status =
       dnnl_primitive_execute(primitive_.get(), stream.get(), static_cast<int>(arguments_.size()),
                              memories.arguments.data());
-  if (status != dnnl_success)
-    fail(status == dnnl_out_of_memory ? Status::out_of_memory : Status::internal, implementation_,
-         " failed with status ", static_cast<int>(status));
+  if (status != dnnl_success) fail_with(status, implementation_);
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(memories));
+} catch (const dnnl::error& error) {
+  fail_with(error.status, error.what());
 }
 
 Offer guarded(const Problem& problem, Offer (*candidate)(const Problem&)) {
@@ -107,7 +127,7 @@ Offer guarded(const Problem& problem, Offer (*candidate)(const Problem&)) {
   try {
     return candidate(problem);
   } catch (const dnnl::error& error) {
-    if (error.status == dnnl_out_of_memory) fail(Status::out_of_memory, "oneDNN: ", error.what());
+    if (error.status == dnnl_out_of_memory) fail_with(error.status, error.what());
     return refuse(cat("oneDNN: ", error.what()));
   }
 }

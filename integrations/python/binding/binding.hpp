@@ -26,6 +26,7 @@ Attributes attributes_from(const nb::dict& values);
 void bind_graph(nb::module_& module);
 void bind_builder(nb::module_& module);
 void bind_partitions(nb::module_& module);
+void bind_caches(nb::module_& module);
 void bind_ranges(nb::module_& module);
 
 }  // namespace tenon::python

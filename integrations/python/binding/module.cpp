@@ -42,5 +42,6 @@ NB_MODULE(_core, module) {
   bind_graph(module);
   bind_builder(module);
   bind_partitions(module);
+  bind_caches(module);
   bind_ranges(module);
 }

@@ -2,6 +2,7 @@
 
 from tenon._core import (
     Builder,
+    CacheSizes,
     CompiledPartition,
     Constants,
     DataType,
@@ -18,6 +19,9 @@ from tenon._core import (
     Policy,
     Property,
     accumulator_range,
+    cache_limits,
+    cache_usage,
+    clear_caches,
     explain,
     from_json,
     infer_shapes,
@@ -26,12 +30,14 @@ from tenon._core import (
     partition,
     quantization_for,
     save_json,
+    set_cache_limits,
     to_json,
     validated,
 )
 
 __all__ = [
     "Builder",
+    "CacheSizes",
     "CompiledPartition",
     "Constants",
     "DataType",
@@ -48,6 +54,9 @@ __all__ = [
     "Policy",
     "Property",
     "accumulator_range",
+    "cache_limits",
+    "cache_usage",
+    "clear_caches",
     "explain",
     "from_json",
     "infer_shapes",
@@ -56,6 +65,7 @@ __all__ = [
     "partition",
     "quantization_for",
     "save_json",
+    "set_cache_limits",
     "to_json",
     "validated",
 ]
