@@ -1,4 +1,6 @@
-// A client of oneDNN Graph that knows nothing of Tenon. `Contract` tests pass on oneDNN too.
+// A client of oneDNN Graph. `Contract` tests know nothing of Tenon, and pass on oneDNN too.
+
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <atomic>
@@ -8,6 +10,7 @@
 #include <gmock/gmock.h>
 #include <oneapi/dnnl/dnnl_graph.hpp>
 
+#include "tenon/caches.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace {
@@ -434,6 +437,21 @@ TEST_F(DropIn, ANewAddressOrAFlushRepacksAndOtherWeightsDoNot) {
     std::ranges::fill(ones, value);
     EXPECT_THAT(run(first, ones), Each(value));
   }
+}
+
+TEST_F(DropIn, TheCodeCacheIsOneOfTenonsCaches) {
+  // This program's own copy of Tenon is not the one that the drop-in runs on.
+  const auto usage = reinterpret_cast<decltype(&tenon::cache_usage)>(
+      dlsym(RTLD_DEFAULT, "_ZN5tenon11cache_usageEv"));
+  ASSERT_NE(usage, nullptr);
+  const compiled_partition code = compile(linear(), 8);
+  EXPECT_GT(usage().partitions, 0);
+  const int capacity = get_compiled_partition_cache_capacity();
+  set_compiled_partition_cache_capacity(0);
+  set_compiled_partition_cache_capacity(capacity);
+  EXPECT_EQ(usage(), tenon::CacheSizes());
+  Floats values = filled(1);
+  EXPECT_THAT(run(code, values), Each(1));
 }
 
 TEST_F(DropIn, ConstantsPastTheCapacityAreNotKept) {
