@@ -11,9 +11,16 @@ size_t Arena::allocate(size_t bytes) {
   bytes = aligned(bytes);
   if (bytes == 0) return 0;
   // A gap at the end fits anything, as the block can grow.
-  const auto gap = std::ranges::find_if(gaps_, [&](const auto& entry) {
+  const auto fits = [&](const auto& entry) {
     return entry.second >= bytes || entry.first + entry.second == size_;
-  });
+  };
+  // Of very many gaps, only the lowest and the highest are tried, or planning would be quadratic.
+  constexpr size_t most_at_each_end = 256;
+  auto gap = gaps_.begin();
+  for (size_t tried = 1; gap != gaps_.end() && !fits(*gap); ++tried) {
+    const bool skips = tried == most_at_each_end && gaps_.size() > 2 * most_at_each_end;
+    gap = skips ? std::prev(gaps_.end(), most_at_each_end) : std::next(gap);
+  }
   size_t offset = size_;
   if (gap != gaps_.end()) {
     offset = gap->first;
