@@ -3,13 +3,16 @@ find_package(GTest CONFIG REQUIRED)
 # Tests spend their time in the library, and build several times faster without optimisation.
 add_compile_options(-O0)
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tenon_test_support STATIC ${support_sources})
 target_link_libraries(tenon_test_support PUBLIC tenon_support GTest::gmock GTest::gtest_main
                                                 OpenMP::OpenMP_CXX)
 target_link_libraries(tenon_test_support PRIVATE nlohmann_json::nlohmann_json)
 set_source_files_properties(support/answers.cpp PROPERTIES
   COMPILE_DEFINITIONS TENON_ANSWERS="${CMAKE_CURRENT_SOURCE_DIR}/answers")
+# Random graphs spend much of theirs in these.
+set_source_files_properties(support/conditioning.cpp support/guarded.cpp support/guarded_run.cpp
+                            PROPERTIES COMPILE_OPTIONS -O2)
 
 # One program, <folder>_test, for each folder of tests.
 file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)

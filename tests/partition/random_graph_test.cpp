@@ -1,13 +1,20 @@
 #include "tests/support/random_graph.hpp"
 
+#include <unistd.h>
+
+#include <csignal>
 #include <cstdlib>
-#include <set>
+#include <iostream>
+
+#include <gmock/gmock.h>
 
 #include "backend/import.hpp"
 #include "backend/text_form.hpp"
 #include "interface/text.hpp"
-#include "passes/passes.hpp"
-#include "tests/support/graph_harness.hpp"
+#include "kernels/processor.hpp"
+#include "tenon/json.hpp"
+#include "tests/support/random/shrink.hpp"
+#include "tests/support/random/trial.hpp"
 
 namespace tenon::test {
 namespace {
@@ -17,46 +24,90 @@ unsigned from_environment(const char* name, unsigned otherwise) {
   return value == nullptr ? otherwise : std::stoul(value);
 }
 
-ir::Graph imported(const Graph& graph) {
+// While it lives, a crash first prints the seed.
+class CrashNote {
+ public:
+  explicit CrashNote(unsigned seed) {
+    note = cat("crashed on TENON_RANDOM_SEED=", seed, "\n");
+    struct sigaction action{};
+    action.sa_handler = [](int) {
+      restore();  // The signal comes again, for whoever handled it before.
+      std::ignore = write(STDERR_FILENO, note.data(), note.size());
+    };
+    for (size_t i = 0; i < signals.size(); ++i) sigaction(signals.at(i), &action, &earlier.at(i));
+  }
+  CrashNote(const CrashNote&) = delete;
+  CrashNote& operator=(const CrashNote&) = delete;
+  ~CrashNote() { restore(); }
+
+ private:
+  static void restore() {
+    for (size_t i = 0; i < signals.size(); ++i) sigaction(signals.at(i), &earlier.at(i), nullptr);
+  }
+
+  static constexpr std::array signals{SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
+  static inline std::array<struct sigaction, signals.size()> earlier;
+  static inline std::string note;
+};
+
+std::string text_of(const Graph& graph) {
   std::vector<Op> ops = graph.ops();
   std::erase_if(ops, [](const Op& op) { return op.kind == OpKind::End; });
-  return ir::import_ops(ops, graph.inputs(), graph.outputs());
+  return ir::print(ir::import_ops(ops, graph.inputs(), graph.outputs()));
+}
+
+// Shrinks the graph, saves it, and says how to replay it.
+std::string report(unsigned seed, const Graph& graph, Fault fault) {
+  const auto still_fails = [&](const Graph& smaller, const Setting& setting) {
+    const std::optional<Fault> found = Trial(smaller).run(setting);
+    if (found) fault = *found;
+    return found.has_value();
+  };
+  const std::string first = fault.what;
+  Graph small = shrink(graph, [&](const Graph& g) { return still_fails(g, fault.setting); });
+  Setting plain = fault.setting;
+  plain.wildcards.clear();
+  still_fails(small, plain);
+  const std::filesystem::path file = testing::TempDir() + cat("tenon-random-", seed, ".json");
+  save_json(small, file);
+  return cat("seed ", seed, ": ", first, "\nshrunk: ", fault.what, "\n", text_of(small),
+             replay_command(file, fault.setting),
+             fault.setting.wildcards.empty()
+                 ? ""
+                 : cat("\nbut only with Wildcards for the ops ", join(fault.setting.wildcards)));
 }
 
 // TENON_RANDOM_GRAPHS sets how many graphs are tried, and TENON_RANDOM_SEED the first of them.
-TEST(RandomGraphs, MatchTheReferenceUnderEveryPolicy) {
+TEST(RandomGraphs, MatchTheReferenceInEveryWayAndReachEverything) {
+  constexpr unsigned usual = 600;
   const unsigned first = from_environment("TENON_RANDOM_SEED", 0);
-  const unsigned count = from_environment("TENON_RANDOM_GRAPHS", 300);
+  const unsigned count = from_environment("TENON_RANDOM_GRAPHS", usual);
+  Census census;
+  unsigned runs = 0;
+  unsigned threaded = 0;
   unsigned ill_conditioned = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
+    const CrashNote note(seed);
     const Graph graph = random_graph(seed);
-    if (!is_well_conditioned(graph, inputs_for(graph))) {
-      ++ill_conditioned;
-      continue;
-    }
-    SCOPED_TRACE(cat("seed ", seed, ":\n", ir::print(imported(graph))));
-    EXPECT_NO_THROW(expect_matches_reference(graph));
+    const Setting setting = random_setting(graph, seed);
+    Trial trial(graph);
+    if (const std::optional<Fault> fault = trial.run_every_way(setting, seed, census))
+      ADD_FAILURE() << report(seed, graph, *fault);
+    runs += trial.runs();
+    threaded += setting.threads > 1 ? 1 : 0;
+    ill_conditioned += trial.was_ill_conditioned() ? 1 : 0;
   }
-  EXPECT_LE(ill_conditioned, count / 5);
-}
+  std::cout << cat(count, " graphs in ", runs, " runs; ", threaded, " on several threads; ",
+                   ill_conditioned, " with an ill-conditioned output\n");
+  EXPECT_LE(ill_conditioned, 3 + (count / 25));
 
-TEST(RandomGraphs, AreValidAfterEveryPass) {
-  for (unsigned seed = 0; seed < 300; ++seed) {
-    passes::Compilation compilation(imported(random_graph(seed)), {});
-    for (const passes::Pass& pass : passes::pipeline())
-      ASSERT_NO_THROW(passes::compile(compilation, {&pass, 1})) << "seed " << seed;
+  // Which kernels a graph gets depends on the CPU, and on the size of its cache.
+  const bool is_known_to_reach_all = first == 0 && count >= usual &&
+                                     kernels::best_isa() == Isa::avx2 &&
+                                     kernels::l2_cache_bytes() == 512 << 10;
+  if (is_known_to_reach_all || count >= 10000) {
+    EXPECT_THAT(census.gaps(), testing::IsEmpty());
   }
-}
-
-TEST(RandomGraphs, HoldEveryKindOfOp) {
-  std::set<OpKind> seen{OpKind::Wildcard};
-  for (unsigned seed = 0; seed < 300; ++seed) {
-    const Graph graph = random_graph(seed);
-    for (const Op& op : graph.ops()) seen.insert(op.kind);
-  }
-#define TENON_EXPECT_KIND(name) EXPECT_TRUE(seen.contains(OpKind::name)) << #name;
-  TENON_DNNL_OP_KINDS(TENON_EXPECT_KIND)
-#undef TENON_EXPECT_KIND
 }
 
 }  // namespace

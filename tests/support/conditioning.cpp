@@ -1,48 +1,129 @@
+#include "tests/support/conditioning.hpp"
+
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <random>
 
 #include "kernels/reference/evaluate.hpp"
-#include "tests/support/arrays.hpp"
-#include "tests/support/random_graph.hpp"
-#include "tools/support/check.hpp"
 
 namespace tenon::test {
 namespace {
 
+using enum DataType;
+using enum OpKind;
 using reference::Array;
 
-// The reference, with each float result off by up to a rounding error or a few.
-tools::Values evaluate_noisily(const Graph& graph, const tools::Tensors& inputs, unsigned seed) {
-  tools::Values values;
-  for (const auto& [id, input] : inputs) values[id] = input.values();
-  for (const size_t index : graph.running_order()) {
-    const Op& op = graph.ops()[index];
-    if (op.kind == OpKind::End) continue;
-    reference::Arrays operands;
-    for (const LogicalTensor& input : op.inputs) operands.emplace_back(values.at(input.id));
+// A few roundings of f32, or one of a half.
+constexpr double f32_error = 0x1p-21;
+constexpr double bf16_error = 0x1p-8;
+constexpr double f16_error = 0x1p-11;
+
+bool is_half(DataType type) { return type == bf16 || type == f16; }
+bool is_float(DataType type) { return type == f32 || is_half(type); }
+bool quantizes(OpKind kind) { return kind == Quantize || kind == DynamicQuantize; }
+
+// Whether its results are elements of its inputs, or follow from them with no rounding.
+bool is_exact(OpKind kind) {
+  static constexpr std::array exact{Abs,     Binarize,  Concat,    Constant,      Equal,
+                                    Expand,  Gather,    Greater,   Less,          LessEqual,
+                                    Maximum, MaxPool,   Minimum,   GreaterEqual,  Pad,
+                                    ReLU,    ReduceMax, ReduceMin, Reorder,       NotEqual,
+                                    Round,   Select,    Slice,     StaticReshape, StaticTranspose};
+  return std::ranges::contains(exact, kind);
+}
+
+// The reference, as though each op rounded its operands and its results in its own way.
+class NoisyReference {
+ public:
+  NoisyReference(unsigned seed, bool int8_activations)
+      : random_(seed), int8_activations_(int8_activations) {}
+
+  tools::Values evaluate(const Graph& graph, tools::Values values) {
+    for (const size_t index : graph.running_order())
+      if (const Op& op = graph.ops()[index]; op.kind != End) evaluate(op, values);
+    return values;
+  }
+
+ private:
+  double noise() { return (static_cast<double>(random_()) * 0x1p-31) - 1; }
+
+  void disturb(Array& array, double error) {
+    for (double& value : array.data) value *= 1 + (error * noise());
+  }
+
+  // Fused ops need not round to halves in between, and others may round the other way.
+  void round_in_any_way(Array& array, DataType type) {
+    switch (random_() % 3) {
+      case 0: array = round_to(type, std::move(array)); break;
+      case 1: disturb(array, type == bf16 ? bf16_error : f16_error); break;
+      default: break;
+    }
+  }
+
+  void round_rows_to_bytes(Array& array) {
+    double largest = 0;
+    for (const double value : array.data) largest = std::max(largest, std::abs(value));
+    for (double& value : array.data) value += largest / 254 * noise();
+  }
+
+  // Errors in the operands stand for those of the sums inside the op, which may cancel.
+  std::vector<Array> operands_of(const Op& op, const tools::Values& values) {
+    std::vector<Array> operands;
+    for (const LogicalTensor& input : op.inputs) {
+      Array& operand = operands.emplace_back(values.at(input.id));
+      // A box's first number names an image.
+      const bool is_boxes = op.kind == ROIPool && operands.size() == 2;
+      if (is_float(input.type) && !is_exact(op.kind) && !is_boxes) disturb(operand, f32_error);
+    }
+    if (int8_activations_ && op.kind == MatMul) round_rows_to_bytes(operands[0]);
+    // The code of NaN is unspecified.
+    if (quantizes(op.kind))
+      for (double& value : operands[0].data)
+        if (std::isnan(value)) value = 1e9 * noise();
+    return operands;
+  }
+
+  void evaluate(const Op& op, tools::Values& values) {
+    const std::vector<Array> operands = operands_of(op, values);
     std::vector<ir::TensorType> types;
-    for (const LogicalTensor& output : op.outputs) types.push_back({DataType::f32, *output.shape});
-    std::vector<Array> results =
-        reference::evaluate(ir::Spec{op.kind, op.attributes}, operands, types);
+    for (const LogicalTensor& output : op.outputs)
+      types.push_back({is_half(output.type) ? f32 : output.type, *output.shape});
+    std::vector<Array> results = reference::evaluate(ir::Spec{op.kind, op.attributes},
+                                                     {operands.begin(), operands.end()}, types);
     for (size_t i = 0; i < results.size(); ++i) {
       const DataType type = op.outputs[i].type;
-      const double error = type == DataType::f32 ? 0x1p-20 : bits_of(type) == 16 ? 0x1p-8 : 0;
-      const Array noise = uniform(results[i].shape, -error, error, seed++);
-      for (size_t at = 0; at < noise.data.size(); ++at) results[i].data[at] *= 1 + noise.data[at];
+      if (type == f32 && !is_exact(op.kind)) disturb(results[i], f32_error);
+      if (is_half(type) && !is_exact(op.kind)) round_in_any_way(results[i], type);
       values[op.outputs[i].id] = std::move(results[i]);
     }
   }
-  return values;
-}
+
+  std::mt19937 random_;
+  bool int8_activations_;
+};
 
 }  // namespace
 
+std::map<Id, double> rounding_errors(const Graph& graph, const tools::Tensors& inputs,
+                                     const tools::Values& expected, int tries,
+                                     bool int8_activations) {
+  tools::Values given;
+  for (const auto& [id, input] : inputs) given[id] = input.values();
+  std::map<Id, double> errors;
+  for (int seed = 0; seed < tries; ++seed) {
+    const tools::Values noisy = NoisyReference(seed, int8_activations).evaluate(graph, given);
+    for (const auto& [id, wanted] : expected)
+      errors[id] = std::max(errors[id], relative_error(wanted, noisy.at(id)));
+  }
+  return errors;
+}
+
 bool is_well_conditioned(const Graph& graph, const tools::Tensors& inputs) {
-  const tools::Values expected = tools::reference_outputs(graph, inputs);
-  for (const unsigned seed : {0, 1000, 2000})
-    for (const tools::Comparison& comparison :
-         tools::compare(graph, expected, evaluate_noisily(graph, inputs, seed)))
-      if (!(comparison.error <= comparison.tolerance / 3)) return false;
-  return true;
+  const double tolerance = tools::tolerance_of(graph);
+  return std::ranges::all_of(
+      rounding_errors(graph, inputs, tools::reference_outputs(graph, inputs), 4),
+      [&](const auto& output) { return output.second <= tolerance / 3; });
 }
 
 }  // namespace tenon::test

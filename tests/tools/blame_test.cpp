@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tenon/builder.hpp"
+#include "tests/support/conditioning.hpp"
 #include "tests/support/random_graph.hpp"
 #include "tools/support/samples.hpp"
 #include "tools/support/session.hpp"
