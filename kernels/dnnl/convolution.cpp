@@ -162,19 +162,35 @@ bool is_cramped(const Problem& problem, const ir::Sliding& window) {
   return false;
 }
 
+// For a kernel of one tap with strides, oneDNN copies the pixels that it reads, and overruns its
+// scratchpad if there are few channels. This returns a view of those pixels, and drops the strides.
+Layout pixels_in_use(const Problem& problem, ir::Sliding& window) {
+  Layout pixels = problem.inputs[0];
+  if (element_count(slice(problem.outputs[0].shape, 0, -2)) > 1) return pixels;
+  for (size_t i = 0; i < window.strides.size(); ++i) {
+    const int64_t places = problem.inputs[1].shape[i + 1];
+    if (window.pads_begin[i] > 0 || (places - 1) * window.strides[i] >= pixels.shape[i + 1])
+      continue;
+    pixels.shape[i + 1] = places;
+    pixels.strides[i + 1] *= places > 1 ? window.strides[i] : 1;
+    window.strides[i] = 1;
+    window.pads_end[i] = 0;
+  }
+  return pixels;
+}
+
 Offer create_weights_gradient(const Problem& problem) {
-  const auto& op = problem.as<ir::WeightsGradient>();
+  ir::WeightsGradient op = problem.as<ir::WeightsGradient>();
   if (!std::ranges::all_of(problem.inputs, &Layout::is_dense))
     return refuse("its images are not dense and channels-last");
+  const std::array given{pixels_in_use(problem, op.window), problem.inputs[1]};
   const Layout result = grouped_weights(problem.outputs[0], op.groups);
   for (const DataType type : {problem.inputs[0].type, DataType::f32}) {
     // In 16 bits, oneDNN gets some padded volumes wrong.
     const bool volume = problem.inputs[0].rank() == 5;
     if (!multiplies_fast(type, problem.target.isa) || (volume && type != DataType::f32)) continue;
     if (type != DataType::f32 && is_cramped(problem, op.window)) continue;
-    const auto image = [&](size_t input) {
-      return Layout::dense(type, problem.inputs[input].shape);
-    };
+    const auto image = [&](size_t input) { return Layout::dense(type, given[input].shape); };
     // oneDNN wants to be shown the forward op first.
     const dnnl::convolution_forward::primitive_desc forward(
         engine(), dnnl::prop_kind::forward_training, dnnl::algorithm::convolution_direct,
@@ -189,8 +205,10 @@ Offer create_weights_gradient(const Problem& problem) {
     if (!is_optimized(descriptor)) continue;
     std::vector<Packing> packings;
     for (const size_t input : {0, 1})
-      if (problem.inputs[input].type != type)
-        packings.push_back(copy_packing(problem, input, image(input)));
+      if (!problem.inputs[input].same_as(image(input)))
+        packings.push_back({input, cat(type, given[input].shape, " from ", given[input].strides),
+                            image(input).bytes(),
+                            copy_kernel(given[input], image(input), problem.target)});
     return offer<WeightsGradientKernel>(descriptor, describe(result), std::move(packings));
   }
   return refuse("oneDNN has only reference code for it");

@@ -9,6 +9,8 @@ namespace {
 
 ir::ValueId expand(ir::Rewriter& out, ir::ValueId result) {
   Codes codes(out.graph(), result);
+  // An empty axis has no groups to count.
+  if (codes.value.elements() == 0) return out.convert(codes.id, out[result].type);
   Dims shape = codes.value.shape;
   if (!codes.broadcasts()) {
     // Each grouped axis becomes two: the group, and the place within it.

@@ -99,6 +99,20 @@ std::set<OpKind> expect_agreement(const std::vector<Case>& cases) {
   return compared;
 }
 
+#define TENON_LIST_KIND(name) OpKind::name,
+constexpr std::array shared_kinds{TENON_DNNL_OP_KINDS(TENON_LIST_KIND)};
+#undef TENON_LIST_KIND
+
+bool is_known_to_onednn(const Op& op) {
+  const auto is_own = [&](const LogicalTensor& tensor) {
+    return tensor.type == s16 || tensor.type == u1 || (tensor.type == s64 && op.kind != Dropout);
+  };
+  const bool per_row =
+      op.attributes.find(attr::qtype.name) != nullptr && op.attributes[attr::qtype] == "per_row";
+  return std::ranges::contains(shared_kinds, op.kind) && !per_row &&
+         std::ranges::none_of(op.inputs, is_own) && std::ranges::none_of(op.outputs, is_own);
+}
+
 // The ops of random graphs, each alone. Every other one is made row-major, which oneDNN takes most.
 std::vector<Case> generated_cases(size_t per_kind) {
   std::vector<Case> cases;
@@ -107,9 +121,10 @@ std::vector<Case> generated_cases(size_t per_kind) {
     const Graph graph = random_graph(seed);
     for (Op op : graph.ops()) {
       const auto is_empty = [](const LogicalTensor& tensor) { return tensor.bytes() == 0; };
-      if (op.kind == End || counts[op.kind] == per_kind ||
+      if (op.kind == End || !is_known_to_onednn(op) || counts[op.kind] == per_kind ||
           std::ranges::any_of(op.outputs, is_empty))
         continue;
+      op.after.clear();
       const bool dense = counts[op.kind]++ % 2 == 0;
       for (auto* side : {&op.inputs, &op.outputs})
         for (LogicalTensor& tensor : *side)
@@ -127,11 +142,9 @@ TEST(Differential, EveryKindOfOpAgreesWithOneDnn) {
       expect_agreement(generated_cases(count == nullptr ? 16 : std::stoul(count)));
   const std::set<std::string_view> never_alone{"BiasAddBackward", "Dropout", "End", "Pow",
                                                "Reciprocal",      "Wildcard"};
-#define TENON_LIST_KIND(name) OpKind::name,
-  for (const OpKind kind : {TENON_DNNL_OP_KINDS(TENON_LIST_KIND)})
+  for (const OpKind kind : shared_kinds)
     EXPECT_TRUE(compared.contains(kind) || never_alone.contains(name_of(kind)))
         << name_of(kind) << " was never compared";
-#undef TENON_LIST_KIND
 }
 
 Op single(OpKind kind, const std::vector<Dims>& shapes, const Attributes& attributes,

@@ -42,6 +42,17 @@ TEST(WeightsGradient, TakesGroupsAndAnyStridesOfItsResult) {
                               {.least_isa = Isa::avx2});
 }
 
+TEST(WeightsGradient, StaysInItsScratchpadWithOneTapAndStrides) {
+  for (const int channels : {1, 3, 4, 12})
+    for (const int width : {43, 45})
+      expect_kernel_matches("dnnl_weights_gradient",
+                            std::format(R"(
+          %x: f32[2,40,{0},{1}], %g: f32[2,20,15,8]
+          %w: f32[1,1,{1},8] = weights_gradient(%x, %g) {{strides=[2,3], dilations=[1,1], pads_begin=[0,0], pads_end=[0,0]}})",
+                                        width, channels),
+                            {.least_isa = Isa::avx2});
+}
+
 TEST(WeightsGradient, IsRightWhereOneDnnIsNotInBf16) {
   expect_kernel_matches("dnnl_weights_gradient", R"(
       %x: bf16[2,2,1,5,11], %g: bf16[2,2,1,5,2]

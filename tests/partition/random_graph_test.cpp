@@ -56,8 +56,17 @@ std::string text_of(const Graph& graph) {
   return ir::print(ir::import_ops(ops, graph.inputs(), graph.outputs()));
 }
 
-// Shrinks the graph, saves it, and says how to replay it.
-std::string report(unsigned seed, const Graph& graph, Fault fault) {
+// Saves the graph, and says how to replay it.
+std::string saved(unsigned seed, const Graph& graph, const Setting& setting) {
+  const std::filesystem::path file = testing::TempDir() + cat("tenon-random-", seed, ".json");
+  save_json(graph, file);
+  return cat(text_of(graph), replay_command(file, setting), "\n",
+             setting.wildcards.empty()
+                 ? ""
+                 : cat("with Wildcards here for the ops ", join(setting.wildcards), "\n"));
+}
+
+std::string shrunk(unsigned seed, const Graph& graph, Fault fault) {
   const auto still_fails = [&](const Graph& smaller, const Setting& setting) {
     const std::optional<Fault> found = Trial(smaller).run(setting);
     if (found) fault = *found;
@@ -68,13 +77,8 @@ std::string report(unsigned seed, const Graph& graph, Fault fault) {
   Setting plain = fault.setting;
   plain.wildcards.clear();
   still_fails(small, plain);
-  const std::filesystem::path file = testing::TempDir() + cat("tenon-random-", seed, ".json");
-  save_json(small, file);
-  return cat("seed ", seed, ": ", first, "\nshrunk: ", fault.what, "\n", text_of(small),
-             replay_command(file, fault.setting),
-             fault.setting.wildcards.empty()
-                 ? ""
-                 : cat("\nbut only with Wildcards for the ops ", join(fault.setting.wildcards)));
+  return cat("seed ", seed, ": ", first, "\nshrunk: ", fault.what, "\n",
+             saved(seed, small, fault.setting));
 }
 
 // TENON_RANDOM_GRAPHS sets how many graphs are tried, and TENON_RANDOM_SEED the first of them.
@@ -90,9 +94,10 @@ TEST(RandomGraphs, MatchTheReferenceInEveryWayAndReachEverything) {
     const CrashNote note(seed);
     const Graph graph = random_graph(seed);
     const Setting setting = random_setting(graph, seed);
+    if (count == 1) std::cout << saved(seed, graph, setting) << std::flush;
     Trial trial(graph);
     if (const std::optional<Fault> fault = trial.run_every_way(setting, seed, census))
-      ADD_FAILURE() << report(seed, graph, *fault);
+      ADD_FAILURE() << shrunk(seed, graph, *fault);
     runs += trial.runs();
     threaded += setting.threads > 1 ? 1 : 0;
     ill_conditioned += trial.was_ill_conditioned() ? 1 : 0;

@@ -35,6 +35,13 @@ TEST(ExpandDequantize, GivesEachPointwiseUserItsOwn) {
       %b: f32[7] = eltwise(%e) {steps=[abs]})");
 }
 
+TEST(ExpandDequantize, TakesEmptyCodesInGroups) {
+  expect_rewrite(expand_dequantize, R"(
+      %x: s4[16,0], %s: f32[2,0], %z: f32[]
+      %y: f32[16,0] = dequantize(%x, %s, %z))",
+                 "%y: f32[16,0] = eltwise(%x) {steps=[copy]}");
+}
+
 TEST(ExpandDequantize, LeavesCompressedWeights) {
   expect_unchanged(
       expand_dequantize,

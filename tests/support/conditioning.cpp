@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <random>
 
 #include "kernels/reference/evaluate.hpp"
@@ -21,7 +22,19 @@ constexpr double f16_error = 0x1p-11;
 
 bool is_half(DataType type) { return type == bf16 || type == f16; }
 bool is_float(DataType type) { return type == f32 || is_half(type); }
-bool quantizes(OpKind kind) { return kind == Quantize || kind == DynamicQuantize; }
+
+// The code of NaN is unspecified, and so is all that is made from it.
+bool is_unspecified(const Op& op, const tools::Values& values) {
+  const auto is_known = [&](const LogicalTensor& input) { return values.contains(input.id); };
+  if (!std::ranges::all_of(op.inputs, is_known)) return true;
+  if (op.kind != Quantize && op.kind != DynamicQuantize) return false;
+  return std::ranges::any_of(op.inputs, [&](const LogicalTensor& input) {
+    const bool is_scale = input.id != op.inputs[0].id;
+    return std::ranges::any_of(values.at(input.id).data, [&](double value) {
+      return std::isnan(value) || (is_scale && std::isinf(value));
+    });
+  });
+}
 
 // Whether its results are elements of its inputs, or follow from them with no rounding.
 bool is_exact(OpKind kind) {
@@ -41,7 +54,8 @@ class NoisyReference {
 
   tools::Values evaluate(const Graph& graph, tools::Values values) {
     for (const size_t index : graph.running_order())
-      if (const Op& op = graph.ops()[index]; op.kind != End) evaluate(op, values);
+      if (const Op& op = graph.ops()[index]; op.kind != End && !is_unspecified(op, values))
+        evaluate(op, values);
     return values;
   }
 
@@ -77,10 +91,6 @@ class NoisyReference {
       if (is_float(input.type) && !is_exact(op.kind) && !is_boxes) disturb(operand, f32_error);
     }
     if (int8_activations_ && op.kind == MatMul) round_rows_to_bytes(operands[0]);
-    // The code of NaN is unspecified.
-    if (quantizes(op.kind))
-      for (double& value : operands[0].data)
-        if (std::isnan(value)) value = 1e9 * noise();
     return operands;
   }
 
@@ -114,7 +124,8 @@ std::map<Id, double> rounding_errors(const Graph& graph, const tools::Tensors& i
   for (int seed = 0; seed < tries; ++seed) {
     const tools::Values noisy = NoisyReference(seed, int8_activations).evaluate(graph, given);
     for (const auto& [id, wanted] : expected)
-      errors[id] = std::max(errors[id], relative_error(wanted, noisy.at(id)));
+      errors[id] = noisy.contains(id) ? std::max(errors[id], relative_error(wanted, noisy.at(id)))
+                                      : std::numeric_limits<double>::infinity();
   }
   return errors;
 }
