@@ -289,6 +289,8 @@ Offer create_forward(const Problem& problem) {
 Offer create_gradient(const Problem& problem) {
   if (!has_dense_tensors(problem)) return refuse("a tensor is not dense");
   const Recurrence net = recurrence_of(problem.as<ir::RecurrentGradient>(), problem);
+  if (net.cell == Cell::gru && net.width > net.gates() * net.hidden)
+    return refuse("with an input wider than its gates, oneDNN overruns its scratchpad");
   const Tensors t(net, DataType::f32, DataType::f32, DataType::f32);
   return with_descriptors(net, t, dnnl::prop_kind::forward_training, attributes_for(problem.target),
                           [&](const Descriptor& forward, const auto& backward) {

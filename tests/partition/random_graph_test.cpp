@@ -83,7 +83,7 @@ std::string shrunk(unsigned seed, const Graph& graph, Fault fault) {
 
 // TENON_RANDOM_GRAPHS sets how many graphs are tried, and TENON_RANDOM_SEED the first of them.
 TEST(RandomGraphs, MatchTheReferenceInEveryWayAndReachEverything) {
-  constexpr unsigned usual = 600;
+  constexpr unsigned usual = 800;
   const unsigned first = from_environment("TENON_RANDOM_SEED", 0);
   const unsigned count = from_environment("TENON_RANDOM_GRAPHS", usual);
   Census census;
@@ -104,7 +104,7 @@ TEST(RandomGraphs, MatchTheReferenceInEveryWayAndReachEverything) {
   }
   std::cout << cat(count, " graphs in ", runs, " runs; ", threaded, " on several threads; ",
                    ill_conditioned, " with an ill-conditioned output\n");
-  EXPECT_LE(ill_conditioned, 3 + (count / 25));
+  EXPECT_LE(ill_conditioned, 3 + (count / 100));
 
   // Which kernels a graph gets depends on the CPU, and on the size of its cache.
   const bool is_known_to_reach_all = first == 0 && count >= usual &&

@@ -196,6 +196,21 @@ TEST(Recurrent, FeedsConcatsSlicesAndTransposes) {
   expect_right_and_fast(b.finish());
 }
 
+TEST(Recurrent, GivesGradientsForAnInputWiderThanItsGates) {
+  for (const std::string_view cell : Recurrence::cell_names) {
+    for (const int64_t hidden : {1, 7}) {
+      const Recurrence net(cell, "both_concat", {2, 40, 100}, {1, 2, hidden, 0});
+      Builder b;
+      b.results(5, OpKind::RecurrentBackward,
+                {b.input(f32, {2, 40, 100}), b.constant(f32, net.weights_shape(100)),
+                 b.constant(f32, net.weights_shape(hidden)), b.input(f32, net.result_shape()),
+                 b.constant(f32, net.bias_shape()), b.input(f32, net.state_shape())},
+                {attr::mode(std::string(cell)), attr::direction("both_concat")});
+      expect_right_and_fast(b.finish());
+    }
+  }
+}
+
 TEST(Recurrent, TakesHalves) {
   for (const DataType type : {bf16, f16})
     for (const std::string_view mode : Recurrence::cell_names)

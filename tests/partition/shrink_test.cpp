@@ -80,7 +80,8 @@ TEST(Trial, ExcusesOnlyWhatRoundingExplains) {
     Trial trial(graph);
     tools::Values outputs = tools::reference_outputs(graph, trial.inputs());
     for (double& value : outputs.at(id).data) value *= factor;
-    return std::pair(!trial.judge(outputs).empty(), trial.was_ill_conditioned());
+    const bool faulty = !trial.judge(outputs).empty();
+    return std::pair(faulty, trial.was_ill_conditioned());
   };
   EXPECT_EQ(judge_scaled(plain.id, 1), std::pair(false, false));
   EXPECT_EQ(judge_scaled(plain.id, 1.001), std::pair(true, false));

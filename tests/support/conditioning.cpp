@@ -75,6 +75,14 @@ class NoisyReference {
     }
   }
 
+  // Subnormal results may be flushed. GELU's tail comes from 1 + erf, which cancels.
+  void lose_small_values(Array& array, OpKind kind) {
+    if (random_() % 2 == 0) return;
+    const bool has_tail = kind == GELU || kind == GELUBackward;
+    for (double& value : array.data)
+      if (std::abs(value) < (has_tail ? f32_error : std::numeric_limits<float>::min())) value = 0;
+  }
+
   void round_rows_to_bytes(Array& array) {
     double largest = 0;
     for (const double value : array.data) largest = std::max(largest, std::abs(value));
@@ -105,6 +113,7 @@ class NoisyReference {
       const DataType type = op.outputs[i].type;
       if (type == f32 && !is_exact(op.kind)) disturb(results[i], f32_error);
       if (is_half(type) && !is_exact(op.kind)) round_in_any_way(results[i], type);
+      if (is_float(type) && !is_exact(op.kind)) lose_small_values(results[i], op.kind);
       values[op.outputs[i].id] = std::move(results[i]);
     }
   }

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <new>
 
 namespace tenon::test {
@@ -12,20 +14,49 @@ namespace {
 
 constexpr int nan_byte = 0xff;
 
+// Mappings that end in a closed page. Small ones are used again, as making one takes longer than
+// most kernels do.
+class Mappings {
+ public:
+  static Mappings& shared() {
+    static auto* const all = new Mappings;
+    return *all;
+  }
+
+  std::span<std::byte> take(size_t usable, size_t page) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto spare = spares_.extract(usable + page)) return {spare.mapped(), spare.key()};
+    void* start = mmap(nullptr, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED || mprotect(start, usable, PROT_READ | PROT_WRITE) != 0)
+      throw std::bad_alloc();
+    return {static_cast<std::byte*>(start), usable + page};
+  }
+
+  void give_back(std::span<std::byte> mapping) {
+    const std::scoped_lock lock(mutex_);
+    if (mapping.size() <= largest_spare)
+      spares_.emplace(mapping.size(), mapping.data());
+    else
+      munmap(mapping.data(), mapping.size());
+  }
+
+ private:
+  static constexpr size_t largest_spare = 128 << 10;
+  std::mutex mutex_;
+  std::multimap<size_t, std::byte*> spares_;
+};
+
 }  // namespace
 
 GuardedMemory::GuardedMemory(size_t bytes) {
   const int64_t page = sysconf(_SC_PAGESIZE);
   const size_t usable = round_up(static_cast<int64_t>(bytes), page);
-  void* start = mmap(nullptr, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED || mprotect(start, usable, PROT_READ | PROT_WRITE) != 0)
-    throw std::bad_alloc();
-  mapping_ = {static_cast<std::byte*>(start), usable + page};
+  mapping_ = Mappings::shared().take(usable, page);
   bytes_ = mapping_.first(usable).last(bytes);
-  std::memset(start, nan_byte, usable);
+  std::memset(mapping_.data(), nan_byte, usable);
 }
 
-GuardedMemory::~GuardedMemory() { munmap(mapping_.data(), mapping_.size()); }
+GuardedMemory::~GuardedMemory() { Mappings::shared().give_back(mapping_); }
 
 void GuardedMemory::fill_with_nan() const { std::memset(data(), nan_byte, bytes_.size()); }
 

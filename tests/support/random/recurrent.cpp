@@ -22,7 +22,8 @@ Layers layers_over(Draft& d, const Dims& src, std::string_view cell) {
 }
 
 Dims sequence_shape(Draft& d) {
-  return {d.strays(20) ? 0 : 1 + d.below(5), d.strays(20) ? 0 : 1 + d.below(8), 1 + d.below(33)};
+  return {d.strays(20) ? 0 : 1 + d.below(5), d.strays(20) ? 0 : 1 + d.below(d.pick({8, 8, 34})),
+          1 + d.below(d.pick({20, 70}))};
 }
 
 Tensor with_layers(Draft& d, const Tensor& x, OpKind kind) {
