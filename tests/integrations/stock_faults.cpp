@@ -36,6 +36,7 @@ bool has_window_in_padding(const Op& op) {
 
 bool stock_is_wrong_for(const Op& op) {
   if (std::ranges::any_of(op.inputs, repeats_elements)) return true;
+  if (op.kind == GroupNorm && op.inputs[0].shape->size() > 5) return true;
   switch (op.kind) {
     case BatchNormTrainingBackward:
       return op.outputs.size() == 1 || !all_row_major(op.inputs, 2) ||
