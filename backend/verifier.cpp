@@ -84,7 +84,8 @@ class NodeVerifier {
   }
 
   void operator()(const DepthwiseBlock& op) const {
-    require(op.counts.size() == 3 && std::ranges::min(op.counts) >= 0 && op.counts[1] > 0,
+    require(op.counts.size() == 3 && std::ranges::min(op.counts) >= 0 && op.counts[1] > 0 &&
+                std::ranges::max(op.counts) < std::ssize(node_.inputs),
             "counts for three stages, with a depthwise one");
     check_arity(1 + op.counts[0] + op.counts[1] + op.counts[2], 1);
     require(in(0).size() == 4 && out().size() == 4, "images of two axes");
@@ -158,7 +159,8 @@ class NodeVerifier {
     require(op.begin.size() == rank && op.end.size() == rank && out().size() == rank,
             "padding for each axis");
     for (size_t i = 0; i < rank; ++i)
-      require(op.begin[i] >= 0 && op.end[i] >= 0 && out()[i] - in(0)[i] - op.end[i] == op.begin[i],
+      require(op.begin[i] >= 0 && op.end[i] >= 0 && op.end[i] <= out()[i] &&
+                  out()[i] - in(0)[i] - op.end[i] == op.begin[i],
               "a result as long as the input and its padding");
   }
 
@@ -168,7 +170,7 @@ class NodeVerifier {
     int64_t total = 0;
     for (size_t i = 0; i < node_.inputs.size(); ++i) {
       require(same_but_for(op.axis, in(i), out()), "inputs that differ only on the axis");
-      total += in(i)[op.axis];
+      total = std::min(total + in(i)[op.axis], out()[op.axis] + 1);  // Cannot overflow.
     }
     require(total == out()[op.axis], "a result as long as the inputs together");
   }
@@ -253,7 +255,9 @@ class NodeVerifier {
     check_view();
     require(op.axis >= 0 && op.axis < rank_of(out()) && same_but_for(op.axis, in(0), out()) &&
                 op.start >= 0 && op.step >= 1 && op.start <= in(0)[op.axis] &&
-                out()[op.axis] <= ceil_div(in(0)[op.axis] - op.start, op.step),
+                (out()[op.axis] == 0 ||
+                 (op.start < in(0)[op.axis] &&
+                  out()[op.axis] - 1 <= (in(0)[op.axis] - op.start - 1) / op.step)),
             "a part of the input");
   }
 

@@ -7,7 +7,8 @@ std::optional<Dims> strides_through(const Graph& graph, const Node& view,
   if (const auto* permute = view.as<Permute>()) return permuted(input_strides, permute->order);
   if (const auto* slice = view.as<Slice>()) {
     Dims strides = input_strides;
-    strides[slice->axis] *= slice->step;
+    // A step that is never taken may be of any size.
+    if (graph.output_of(view).shape[slice->axis] > 1) strides[slice->axis] *= slice->step;
     return strides;
   }
   return reshaped_strides(graph.input_of(view, 0).shape, input_strides,

@@ -85,15 +85,16 @@ Dims dense_strides(const Dims& shape) {
 }
 
 int64_t span_of(const Dims& shape, const Dims& strides) {
-  if (is_empty(shape)) return 0;
   int64_t span = 1;
+  // Views do arithmetic on the strides of empty tensors too.
   for (size_t i = 0; i < shape.size(); ++i) {
     int64_t reach = 0;
-    if (__builtin_mul_overflow(shape[i] - 1, strides[i], &reach) || reach > max_elements - span)
+    if (__builtin_mul_overflow(std::max<int64_t>(shape[i] - 1, 0), strides[i], &reach) ||
+        reach > max_elements - span)
       fail(Status::invalid_shape, "strides ", strides, " reach past 2^56 elements");
     span += reach;
   }
-  return span;
+  return is_empty(shape) ? 0 : span;
 }
 
 std::size_t bytes_of(DataType type, int64_t elements) {

@@ -173,9 +173,9 @@ Cut cut_of(const Attributes& attributes, const Dims& shape) {
 
 Dims gathered_shape(const std::vector<Dims>& inputs, int64_t axis) {
   const Dims& source = inputs[0];
-  const int64_t end = axis + std::ssize(inputs) - 1;
-  if (end > rank_of(source))
-    fail(Status::invalid_shape, "cannot index ", end - axis, " axes of ", source, " from ", axis);
+  const int64_t axes = std::ssize(inputs) - 1;
+  if (axis > rank_of(source) - axes)
+    fail(Status::invalid_shape, "cannot index ", axes, " axes of ", source, " from ", axis);
   Dims picks;
   for (const Dims& indices : std::span(inputs).subspan(1)) {
     const std::optional<Dims> both = broadcast(picks, indices);
@@ -183,7 +183,7 @@ Dims gathered_shape(const std::vector<Dims>& inputs, int64_t axis) {
       fail(Status::invalid_shape, "indices ", picks, " and ", indices, " do not broadcast");
     picks = *both;
   }
-  return joined(joined(slice(source, 0, axis), picks), slice(source, end, rank_of(source)));
+  return joined(joined(slice(source, 0, axis), picks), slice(source, axis + axes, rank_of(source)));
 }
 
 void refuse_index(int64_t index, int64_t extent) {

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "interface/limits.hpp"
 #include "interface/ordering.hpp"
 #include "interface/schema.hpp"
 #include "interface/text.hpp"
@@ -28,11 +29,19 @@ void merge(LogicalTensor& known, const LogicalTensor& other) {
   if (!other.shape) return;
   for (size_t i = 0; i < other.shape->size(); ++i)
     (*known.shape)[i] = std::max((*known.shape)[i], (*other.shape)[i]);
+  check_description(known);  // Extents and strides from two places may overflow together.
 }
 
 }  // namespace
 
+void check_op_count(size_t ops) {
+  constexpr size_t max_ops = size_t{1} << 20U;
+  if (ops > max_ops)
+    fail(Status::invalid_graph, "the graph has more ops than the limit of ", max_ops);
+}
+
 void Graph::add(Op op) {
+  check_op_count(ops_.size() + 1);
   op = validated(std::move(op));
   std::unordered_map<Id, Tensor> changed;
   const auto describe = [&](const LogicalTensor& description) -> Tensor& {

@@ -1,10 +1,10 @@
-#include <cmath>
+#include <array>
 #include <limits>
 #include <unordered_set>
 
-#include <nlohmann/json.hpp>
-
 #include "interface/files.hpp"
+#include "interface/json_values.hpp"
+#include "interface/limits.hpp"
 #include "interface/schema.hpp"
 #include "interface/text.hpp"
 #include "tenon/json.hpp"
@@ -12,12 +12,31 @@
 namespace tenon {
 namespace {
 
-using Json = nlohmann::json;
+using namespace json_values;
 
 constexpr size_t max_file_bytes = size_t{512} << 20U;
 constexpr int max_nesting = 32;
 
-// oneDNN writes bare inf and nan, which are not JSON. This puts them in quotes.
+// Floats that JSON has no number for, as oneDNN and Python write them.
+constexpr auto special_floats = [] {
+  using Limits = std::numeric_limits<float>;
+  return std::to_array<std::pair<std::string_view, float>>({{"inf", Limits::infinity()},
+                                                            {"-inf", -Limits::infinity()},
+                                                            {"nan", Limits::quiet_NaN()},
+                                                            {"-nan", Limits::quiet_NaN()},
+                                                            {"Infinity", Limits::infinity()},
+                                                            {"-Infinity", -Limits::infinity()},
+                                                            {"NaN", Limits::quiet_NaN()}});
+}();
+
+std::string_view special_float_at(std::string_view text) {
+  if (!std::string_view("-inIN").contains(text[0])) return {};
+  for (const auto& [name, value] : special_floats)
+    if (text.starts_with(name)) return name;
+  return {};
+}
+
+// Puts the special floats in quotes, and limits the nesting.
 std::string legal_json(std::string_view text) {
   std::string result;
   result.reserve(text.size());
@@ -25,11 +44,13 @@ std::string legal_json(std::string_view text) {
   int nesting = 0;
   for (size_t i = 0; i < text.size();) {
     const std::string_view rest = text.substr(i);
-    const size_t sign = rest[0] == '-' ? 1 : 0;
-    const bool bare =
-        !in_string && (rest.substr(sign, 3) == "inf" || rest.substr(sign, 3) == "nan");
-    const size_t length = bare ? sign + 3 : 1 + size_t{in_string && rest[0] == '\\'};
-    result += bare ? cat("\"", rest.substr(0, length), "\"") : std::string(rest.substr(0, length));
+    if (const std::string_view bare = in_string ? "" : special_float_at(rest); !bare.empty()) {
+      result += cat("\"", bare, "\"");
+      i += bare.size();
+      continue;
+    }
+    const size_t length = in_string && rest[0] == '\\' ? 2 : 1;
+    result += rest.substr(0, length);
     i += length;
     in_string ^= rest[0] == '"';
     if (in_string) continue;
@@ -40,32 +61,10 @@ std::string legal_json(std::string_view text) {
   return result;
 }
 
-[[noreturn]] void expected(std::string_view what, const Json& found) {
-  constexpr size_t longest = 60;
-  fail(Status::invalid_argument, "expected ", what, ", found ",
-       found.dump(-1, ' ', true).substr(0, longest));
-}
-
-template <std::integral T>
-T read_integer(const Json& json) {
-  if (json.is_number_unsigned() && std::in_range<T>(json.get<uint64_t>())) return json.get<T>();
-  if (json.type() == Json::value_t::number_integer && std::in_range<T>(json.get<int64_t>()))
-    return json.get<T>();
-  if (json.is_number_float()) {
-    // Past 2^53 a float no longer says which integer was meant, except for the mark of "unknown".
-    const double number = json.get<double>();
-    const bool exact =
-        (number == std::trunc(number) && std::abs(number) <= 0x1p53) || number == -0x1p63;
-    if (exact && std::in_range<T>(static_cast<int64_t>(number))) return static_cast<T>(number);
-  }
-  expected(std::is_signed_v<T> ? "a 64-bit integer" : "an id from 0 to 2^64 - 1", json);
-}
-
 float read_float(const Json& json) {
   if (json.is_number()) return json.get<float>();
-  if (json == "inf") return std::numeric_limits<float>::infinity();
-  if (json == "-inf") return -std::numeric_limits<float>::infinity();
-  if (json == "nan" || json == "-nan") return std::numeric_limits<float>::quiet_NaN();
+  for (const auto& [name, value] : special_floats)
+    if (json == name) return value;
   expected("a number", json);
 }
 
@@ -75,37 +74,7 @@ bool read_bool(const Json& json) {
   expected("0 or 1", json);
 }
 
-std::string read_string(const Json& json) {
-  if (!json.is_string()) expected("a string", json);
-  return json.get<std::string>();
-}
-
-template <auto read_item>
-auto read_list(const Json& json) {
-  if (!json.is_array()) expected("a list", json);
-  std::vector<decltype(read_item(json))> list;
-  for (const Json& item : json) list.push_back(read_item(item));
-  return list;
-}
-
-const Json& member(const Json& object, const char* key) {
-  if (!object.is_object()) expected("an object", object);
-  if (!object.contains(key)) fail(Status::invalid_argument, "key \"", key, "\" is missing");
-  return object[key];
-}
-
-auto field(const Json& object, const char* key, auto read) {
-  const Json& value = member(object, key);
-  return with_context([&] { return key; }, [&] { return read(value); });
-}
-
-template <class T>
-T field_or(const Json& object, const char* key, T (*read)(const Json&), const T& otherwise = {}) {
-  return object.contains(key) && !object[key].is_null() ? field(object, key, read) : otherwise;
-}
-
 constexpr auto read_id = read_integer<Id>;
-constexpr auto read_dims = read_list<read_integer<int64_t>>;
 
 // The format marks a whole list as unknown by the lowest integer, alone.
 std::optional<Dims> read_extents(const Json& json) {
@@ -128,6 +97,12 @@ Property read_property(const Json& json) {
   expected("variable, constant, host_scalar or undef", json);
 }
 
+bool read_is_strided(const Json& json) {
+  if (json == "strided") return true;
+  if (json == "any" || json == "opaque" || json == "undef") return false;
+  expected("strided, any, opaque or undef", json);
+}
+
 LogicalTensor read_tensor(const Json& json) {
   LogicalTensor tensor{.id = field(json, "id", read_id)};
   with_context([&] { return cat("tensor ", tensor.id); },
@@ -135,8 +110,7 @@ LogicalTensor read_tensor(const Json& json) {
                  tensor.type = field(json, "dtype", read_type);
                  tensor.shape = field_or(json, "shape", read_extents);
                  tensor.property = field_or(json, "property_type", read_property);
-                 if (tensor.shape && field_or<std::string>(json, "layout_type", read_string,
-                                                           "strided") == "strided")
+                 if (field_or(json, "layout_type", read_is_strided, true) && tensor.shape)
                    tensor.strides = field_or(json, "stride", read_extents);
                  if (tensor.strides && std::ranges::contains(*tensor.strides, unknown_dim))
                    tensor.strides.reset();
@@ -162,7 +136,7 @@ Attributes read_attributes(const Json& json) {
   for (const auto& item : json.items()) {
     if (item.key() == "partition_id" || item.key() == "backend")
       continue;  // Notes of a partitioner.
-    attributes.set({item.key(), field(json, item.key().c_str(), read_attribute)});
+    attributes.set({item.key(), field(json, item.key(), read_attribute)});
   }
   return attributes;
 }
@@ -212,6 +186,9 @@ void mark_outputs(Graph& graph, const std::vector<Id>& ports) {
 }  // namespace
 
 Graph from_json(std::string_view text) {
+  if (text.size() > max_file_bytes)
+    fail(Status::invalid_argument, "the text is larger than the limit of ", max_file_bytes >> 20U,
+         " MiB");
   Json json;
   try {
     json = Json::parse(legal_json(text));
@@ -221,6 +198,7 @@ Graph from_json(std::string_view text) {
   }
   const Json& ops = member(json, "graph");
   if (!ops.is_array()) expected("a list of ops in \"graph\"", ops);
+  check_op_count(ops.size());
 
   Graph graph;
   const auto fpmath = field_or<std::string>(json, "fpmath_mode", read_string, "strict");

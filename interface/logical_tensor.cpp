@@ -17,8 +17,16 @@ constexpr std::array<int, type_names.size()> type_bits{0,  32, 16, 16, 8, 8, 64,
 
 }  // namespace
 
-int bits_of(DataType type) { return type_bits.at(std::to_underlying(type)); }
-std::string_view name_of(DataType type) { return type_names.at(std::to_underlying(type)); }
+int bits_of(DataType type) {
+  const auto index = std::to_underlying(type);
+  if (index >= type_bits.size()) fail(Status::invalid_argument, index, " is no data type");
+  return type_bits[index];
+}
+
+std::string_view name_of(DataType type) {
+  const auto index = std::to_underlying(type);
+  return index < type_names.size() ? type_names[index] : "unknown";
+}
 
 std::optional<DataType> data_type_named(std::string_view name) {
   return enumerator_named<DataType>(type_names, name);

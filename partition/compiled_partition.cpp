@@ -42,6 +42,10 @@ void check_memory(const Executable& code, std::span<void* const> memory) {
   for (size_t output = 0; output < code.outputs.size(); ++output)
     if (code.outputs[output].bytes() > 0) outputs.emplace_back(memory[inputs + output], output);
   std::ranges::sort(outputs);
+  for (size_t i = 1; i < outputs.size(); ++i)
+    if (outputs[i - 1].first == outputs[i].first)
+      fail(Status::invalid_argument, "outputs ", code.outputs[outputs[i - 1].second].id, " and ",
+           code.outputs[outputs[i].second].id, " have the same memory");
   for (size_t input = 0; input < inputs; ++input) {
     const void* address = memory[input];
     for (const auto& [same, output] :

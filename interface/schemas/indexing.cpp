@@ -13,7 +13,15 @@ const Dims& shape_attribute(const Attributes& attributes) {
 Shapes infer_scalar(const Attributes& /*attributes*/, const Shapes& /*inputs*/) { return {{}}; }
 
 Shapes infer_range(const Attributes& attributes, const Shapes& /*inputs*/) {
-  return {shape_attribute(attributes)};
+  const Dims& shape = shape_attribute(attributes);
+  const int64_t steps = std::max<int64_t>(element_count(shape) - 1, 0);
+  const int64_t start = attributes[attr::start];
+  const int64_t step = attributes[attr::step];
+  __extension__ const __int128 last = start + (static_cast<__int128>(step) * steps);
+  if (last != static_cast<int64_t>(last))
+    fail(Status::invalid_shape, "start ", start, " and step ", step, " overflow s64 within shape ",
+         shape);
+  return {shape};
 }
 
 Shapes infer_expand(const Attributes& attributes, const Shapes& inputs) {

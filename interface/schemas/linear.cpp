@@ -121,6 +121,7 @@ Dims stated_shape(const Attributes& attributes, AttributeKey<Dims> key) {
   if (shape.empty() || shape == Dims(max_rank, 0)) return described_shape(attributes, key.name);
   if (std::ranges::min(shape) < 0)
     fail(Status::invalid_shape, key.name, " ", shape, " has a negative extent");
+  element_count(shape);  // Refuses an overflow.
   return shape;
 }
 

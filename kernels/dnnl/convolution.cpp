@@ -111,6 +111,9 @@ Offer create_in_f32(const Problem& problem) {
 
 Offer create(const Problem& problem) {
   const Layout& weights = problem.inputs[1];
+  // oneDNN can take minutes to plan a window that is spread so far.
+  if (std::ranges::max(convolution_of(problem).window.dilations) > 1 << 16)
+    return refuse("its dilation is past 2^16");
   if (!problem.inputs[0].is_dense()) return refuse("its image is not dense and channels-last");
   if (may_overlap(weights.shape, weights.strides)) return refuse("its weights overlap");
   if (needs_f32(weights.type, weights.shape)) return create_in_f32(problem);

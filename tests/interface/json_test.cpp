@@ -67,7 +67,35 @@ TEST(Json, ReadsBareInfinitiesAndUnknownRanks) {
 }
 
 TEST(Json, ReadsAByteOrderMarkAndWindowsLineEnds) {
-  EXPECT_TRUE(from_json("\xEF\xBB\xBF" + clamp_with("\n", "\r\n") + "\r\n") == from_json(clamp));
+  std::string text = "\xEF\xBB\xBF";
+  for (const char c : to_json(sample())) text += c == '\n' ? "\r\n" : std::string(1, c);
+  EXPECT_TRUE(from_json(text) == sample());
+}
+
+TEST(Json, ReadsAGraphAsAScriptMightWriteIt) {
+  Builder builder;
+  const auto x =
+      builder.clamp(builder.input(f32, {2, 30}), -Limits::infinity(), Limits::infinity());
+  const auto rest =
+      builder.op(OpKind::Slice, {x},
+                 {attr::axis(-1), attr::start(1), attr::stop(std::numeric_limits<int64_t>::max())});
+  builder.op(OpKind::ReduceSum, {rest}, {attr::axes({0}), attr::keep_dims(true)});
+  const Graph read = from_json(R"({"note": {"graph": [1]}, "graph": [
+    {"outputs": [{"dtype": "f32", "id": 2.0, "shape": [-9.223372036854776e18]}], "kind": "Clamp", "id": 0.0,
+     "attrs": {"min": {"value": -Infinity, "type": "f32", "unit": null},
+               "max": {"value": Infinity, "type": "f32"}}, "name": "clamp_0",
+     "inputs": [{"stride": [3e1, 1.0], "shape": [2.0, 30], "dtype": "f32", "id": 1, "tag": NaN}]},
+    {"id": 1, "kind": "Slice", "name": "slice_1", "after": null, "colour": "red",
+     "attrs": {"stop": {"type": "s64", "value": 9.223372036854776e18},
+               "start": {"type": "s64", "value": 1.0}, "axis": {"type": "s64", "value": -1.0}},
+     "inputs": [{"id": 2, "dtype": "f32", "shape": [2, 30], "stride": [30, 1]}],
+     "outputs": [{"id": 3, "dtype": "f32", "shape": [2, 29], "stride": [29, 1]}]},
+    {"id": 2, "kind": "ReduceSum", "name": "reducesum_2",
+     "attrs": {"keep_dims": {"type": "bool", "value": true}, "axes": {"type": "s64[]", "value": [0.0]}},
+     "inputs": [{"id": 3, "dtype": "f32"}],
+     "outputs": [{"id": 4, "dtype": "f32", "shape": [1, 29], "stride": [29, 1]}]}
+  ], "fpmath_mode_apply_to_int": false})");
+  EXPECT_EQ(to_json(infer_shapes(read)), to_json(builder.finish()));
 }
 
 TEST(Json, ErrorsNameTheOpAndTheCause) {
@@ -80,6 +108,9 @@ TEST(Json, ErrorsNameTheOpAndTheCause) {
       {clamp_with("\"id\": 3", "\"id\": -3"), "graph[0]: id: expected an id"},
       {clamp_with("Clamp", "Clump"), "op 3: kind: expected an op kind, found \"Clump\""},
       {clamp_with("-inf", "[]"), "op 3 \"inf\" (Clamp): attrs: min: expected a number"},
+      {clamp_with("\"stride\"", R"("layout_type": "Strided", "stride")"),
+       "layout_type: expected strided, any"},
+      {clamp_with("\"id\": 1", "\"id\": 1e17"), "id: expected an id"},
       {clamp_with("[2, 3]", "[2.5, 3]"), "(Clamp): inputs: tensor 1: shape: expected a 64-bit"}};
   for (const auto& fault : cases)
     EXPECT_TRUE(

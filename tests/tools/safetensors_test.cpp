@@ -97,10 +97,40 @@ TEST(Safetensors, NamesTheTensorThatDoesNotFit) {
   EXPECT_TRUE(refuses(file_with_entry(R"("dtype": "F32", "shape": [1], "data_offsets": [0, 4])"),
                       "tensor 7: expected F32[2], found F32[1]"));
   EXPECT_TRUE(refuses(file_with_entry(R"("dtype": "F32", "shape": [2])"), "data_offsets"));
-  for (const std::string offsets : {"[0, 4]", "[8, 0]", "[4, 12]", "[-4, 4]"})
+  for (const std::string offsets : {"[0, 4]", "[8, 0]", "[4, 12]", "[-4, 4]", "[0]", "[0, 8, 8]"})
     EXPECT_TRUE(
         refuses(file_with_entry(R"("dtype": "F32", "shape": [2], "data_offsets": )" + offsets),
                 "found offsets"));
+}
+
+TEST(Safetensors, TakesOnlyWholeNumbersForSizes) {
+  EXPECT_TRUE(parse(file_with_entry(R"("dtype": "F32", "shape": [2.0], "data_offsets": [0, 8.0])"))
+                  .contains(7));
+  for (const std::string extent : {"2.5", "1e300", "true"})
+    EXPECT_TRUE(refuses(
+        file_with_entry(R"("dtype": "F32", "data_offsets": [0, 8], "shape": [)" + extent + "]"),
+        "tensor 7: shape: expected a 64-bit integer"));
+}
+
+TEST(Safetensors, RefusesDeepNesting) {
+  constexpr size_t depth = 200'000;
+  EXPECT_TRUE(
+      refuses(file_with_entry(R"("dtype": )" + std::string(depth, '[') + std::string(depth, ']')),
+              "dtype: expected a string, found an array"));
+}
+
+TEST(Safetensors, RefusesValuesThatTheInputCannotHold) {
+  const auto loses = [](DataType stored, const LogicalTensor& input, std::string_view cause) {
+    const Tensor tensor({7, stored, Dims{3}}, reference::Array({3}, {1, 1, 16}));
+    return test::fails_with(Status::invalid_argument, cause, [&] { round_trip(tensor, input); });
+  };
+  EXPECT_TRUE(loses(s8, {7, s4, Dims{3}}, "do not fit s4[3], from element 2"));
+  EXPECT_TRUE(loses(u8, {7, u4, Dims{3}}, "do not fit u4[3], from element 2"));
+  EXPECT_TRUE(loses(u8, {7, u1, Dims{3}}, "do not fit u1[3], from element 2"));
+  EXPECT_TRUE(loses(f32, {7, f32, Dims{3}, Dims{0}}, "do not fit f32[3]@[0]"));
+
+  const Tensor repeated({7, f32, Dims{3}, Dims{0}}, reference::Array({3}, {5, 5, 5}));
+  EXPECT_EQ(round_trip(repeated, repeated.description).values().data, repeated.values().data);
 }
 
 }  // namespace

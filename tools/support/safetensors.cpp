@@ -1,36 +1,49 @@
 #include "tools/support/safetensors.hpp"
 
-#include <array>
 #include <cstring>
 
-#include <nlohmann/json.hpp>
-
 #include "interface/files.hpp"
+#include "interface/json_values.hpp"
 #include "interface/text.hpp"
 #include "partition/safetensors.hpp"
 
 namespace tenon::tools {
 namespace {
 
-using Json = nlohmann::json;
+using namespace json_values;
 using namespace safetensors;
 
 constexpr size_t max_file_bytes = size_t{64} << 30U;
 constexpr size_t max_header_bytes = size_t{16} << 20U;
 
+// A byte holds more than a narrow type does, and a file more elements than overlapping strides do.
+void check_nothing_lost(const Tensor& tensor, std::string_view bytes) {
+  const LogicalTensor& held = tensor.description;
+  const LogicalTensor stored = as_stored(held);
+  if (held.type == stored.type && !may_overlap(*held.shape, *held.strides)) return;
+  std::string kept(bytes.size(), 0);
+  copy_elements(tensor.memory.data(), held, kept.data(), stored);
+  if (kept != bytes)
+    fail(Status::invalid_argument, "its values do not fit ", to_string(held), ", from element ",
+         (std::ranges::mismatch(kept, bytes).in1 - kept.begin()) * 8 / bits_of(stored.type), " on");
+}
+
 Tensor read_tensor(const Json& entry, std::string_view data, const LogicalTensor& input) {
   const LogicalTensor stored = as_stored(input);
-  const auto type = entry.at("dtype").get<std::string>();
-  const auto shape = entry.at("shape").get<Dims>();
+  const auto type = field(entry, "dtype", read_string);
+  const auto shape = field(entry, "shape", read_dims);
   if (type != format_name(input.type) || shape != *input.shape)
     fail(Status::invalid_argument, "expected ", format_name(input.type), *input.shape, ", found ",
          type, shape);
-  const auto [begin, end] = entry.at("data_offsets").get<std::array<size_t, 2>>();
-  if (end > data.size() || begin > end || end - begin != stored.bytes())
+  const Dims offsets = field(entry, "data_offsets", read_dims);
+  if (offsets.size() != 2 || offsets[0] < 0 || offsets[0] > offsets[1] ||
+      offsets[1] > std::ssize(data) || std::cmp_not_equal(offsets[1] - offsets[0], stored.bytes()))
     fail(Status::invalid_argument, "expected ", stored.bytes(), " of the file's ", data.size(),
-         " bytes of data, found offsets ", begin, " to ", end);
+         " bytes of data, found offsets ", offsets);
+  const std::string_view bytes = data.substr(offsets[0], stored.bytes());
   Tensor tensor(input);
-  copy_elements(data.data() + begin, stored, tensor.memory.data(), tensor.description);
+  copy_elements(bytes.data(), stored, tensor.memory.data(), tensor.description);
+  check_nothing_lost(tensor, bytes);
   return tensor;
 }
 
@@ -57,12 +70,11 @@ Tensors parse_safetensors(std::string_view content, const Graph& graph) {
     if (!inputs.contains(name))
       fail(Status::invalid_argument, "tensor \"", name,
            "\" is not named by the id of an input of the graph");
-    try {
-      tensors.emplace(inputs[name].id,
-                      read_tensor(entry, content.substr(header_bytes), inputs[name]));
-    } catch (const std::exception& error) {
-      fail(Status::invalid_argument, "tensor ", name, ": ", error.what());
-    }
+    tensors.emplace(
+        inputs[name].id,
+        with_context(
+            [&] { return cat("tensor ", name); },
+            [&] { return read_tensor(entry, content.substr(header_bytes), inputs[name]); }));
   }
   return tensors;
 }
