@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backend/views.hpp"
+#include "kernels/exact_pool.hpp"
 #include "passes/passes.hpp"
 #include "patterns/vocabulary.hpp"
 
@@ -109,14 +110,9 @@ class LayoutAssigner {
     out_.set_input(node, input, dense_copies_[id]);
   }
 
-  // Whether it gives integers, whose ties or last digits the planar kernel would miss.
   bool pools_exactly(const Node& node) const {
     const auto* pool = node.as<ir::Pool>();
-    if (pool == nullptr) return false;
-    using enum DataType;
-    const DataType type = graph_.input_of(node, 0).type;
-    return type == s32 || (pool->average && (type == s16 || type == s8 || type == u8) &&
-                           (pool->post.empty() || pool->post.steps[0].fn == ir::Fn::round));
+    return pool != nullptr && kernels::pools_exactly(*pool, graph_.input_of(node, 0).type);
   }
 
   // Images with channels first are left so, if their rows are long enough to fill vectors.

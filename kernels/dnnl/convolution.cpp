@@ -51,6 +51,10 @@ dnnl::primitive_desc descriptor_for(const Problem& problem, const Desc& weights,
         engine(), inference, dnnl::algorithm::convolution_direct, source, weights, bias, result,
         window.strides, gaps_of(window), window.pads_begin, window.pads_end, attributes, true);
 
+  // oneDNN makes rows in whole strides, and reads the operands of post-ops as far as that.
+  const bool ragged = problem.outputs[0].shape.end()[-2] % window.strides.back() != 0;
+  if (ragged && attributes.get_post_ops().len() > 0) return {};
+
   // Output padding takes the place of padding at the end.
   Dims pads_end;
   for (size_t i = 0; i < window.strides.size(); ++i) {

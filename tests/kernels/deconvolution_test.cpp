@@ -18,6 +18,16 @@ TEST(Deconvolution, TakesGroupsOutputPaddingAndAnEpilogue) {
                             {.least_isa = Isa::avx2});
 }
 
+TEST(Deconvolution, ReadsNoFurtherThanAnOperandWhoseRowsAreNotWholeStrides) {
+  for (const int places : {1, 2, 9})
+    expect_kernel_matches("dnnl_deconvolution",
+                          std::format(R"(
+        %x: f32[5,{0},33], %w: const f32[2,33,45], %f: f32[5,{1},45]
+        %y: f32[5,{1},45] = deconvolution(%x, %w, %f) {{strides=[3], dilations=[1], pads_begin=[0], pads_end=[1], post=[mul(_, $2)]}})",
+                                      places, (3 * places) - 2),
+                          {.least_isa = Isa::avx2});
+}
+
 TEST(Deconvolution, MultipliesBytesWithoutSaturating) {
   for (const char* type : {"u8", "s8"})
     for (const int zero : {0, 7})

@@ -35,6 +35,14 @@ TEST(Lines, PoolAndSpread) {
   });
 }
 
+TEST(Lines, LeaveAveragesOfIntegersAlone) {
+  EXPECT_EQ(
+      refusal_of("simd_planar_pool",
+                 std::format("%x: s8[2,8,55,3]\n%y: s8[2,4,19,3] = pool(%x) {{{}, average=true}}",
+                             window)),
+      "it would not round integers exactly");
+}
+
 TEST(Lines, UnpoolAcrossBandsAndWithTies) {
   for_each_form([](const auto& image) {
     const std::string text = std::format("%x: {0}, %g: {1}\n%y: {0} = unpool(%x, %g) {{{2}}}",

@@ -7,6 +7,7 @@
 #include "backend/buffer.hpp"
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
+#include "kernels/exact_pool.hpp"
 #include "kernels/simd/candidates.hpp"
 #include "kernels/simd/lines/loops.hpp"
 #include "kernels/simd/runner.hpp"
@@ -254,7 +255,13 @@ Offer create(const Problem& problem) {
 
 }  // namespace
 
-Offer separable(const Problem& problem) { return create<SeparableKernel>(problem); }
+Offer separable(const Problem& problem) {
+  const auto* pool = std::get_if<ir::Pool>(&problem.op);
+  if (pool != nullptr && pools_exactly(*pool, problem.inputs[0].type))
+    return refuse("it would not round integers exactly");
+  return create<SeparableKernel>(problem);
+}
+
 Offer unpool(const Problem& problem) { return create<UnpoolKernel>(problem); }
 
 }  // namespace tenon::kernels::simd
