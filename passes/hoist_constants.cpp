@@ -22,8 +22,10 @@ void hoist_constants(Compilation& compilation) {
   ir::Rewriter rewriter(compilation.graph);
   for (const ir::NodeId id : graph.schedule()) {
     const ir::Node& node = graph.node(id);
-    const bool constant = node.inputs.empty() ? graph.output_of(node).constant
-                                              : std::ranges::all_of(node.inputs, is_ready);
+    // A value that became constant only through a rewrite of its inputs has been laid out as a
+    // variable, perhaps inside a concat's result.
+    const bool constant =
+        graph.output_of(node).constant && std::ranges::all_of(node.inputs, is_ready);
     if (constant && !writers.contains(id)) rewriter.hoist(id);
   }
 }

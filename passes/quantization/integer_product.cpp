@@ -126,7 +126,7 @@ ValueId add_integer_form(ir::Rewriter& out, const ir::Node& product) {
                               : f(Fn::sub, signed_offset(weights), f.input(weights.zero));
     sum = f(Fn::mul_add, f.input(centred_row_sums(out, source)), minus_b, sum);
   }
-  const bool by_row = out[source.scale].elements() > 1;
+  const bool by_row = out[source.scale].elements() != 1;
   sum = f(Fn::mul, sum,
           f.input(column_factors(out, by_row ? std::nullopt : std::optional(source.scale),
                                  weights.scale)));

@@ -111,5 +111,14 @@ TEST(Attributes, CanChangeAfterPartitioning) {
                          [&] { part.with_attributes({{4, {}}}); }));
 }
 
+TEST(GenIndex, FeedsAConcatThroughWorkThatBecomesConstant) {
+  Builder b;
+  const auto x = b.input(DataType::f32, {1, 32});
+  const auto positions = b.op(OpKind::GenIndex, {x}, {attr::axis(1)});
+  const auto shifted = b.add(positions, b.constant(DataType::s32, {1, 32}));
+  b.concat({x, b.dequantize(shifted, 0.5F)}, 0);
+  test::expect_matches_reference(b.finish());
+}
+
 }  // namespace
 }  // namespace tenon::test

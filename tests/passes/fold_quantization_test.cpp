@@ -102,6 +102,14 @@ TEST(FoldQuantization, PoolsCodesOnlyWhereThatIsTheSame) {
             "eltwise s8>f32, pool f32>f32");
 }
 
+TEST(FoldQuantization, TakesScalesForNoRows) {
+  EXPECT_NO_THROW(work_in(R"(
+      %x: s8[0,4], %s: f32[0,1], %w: s8[4,3]
+      %a: f32[0,4] = DynamicDequantize(%x, %s) {axis=-1, qtype="per_row"}
+      %b: f32[4,3] = Dequantize(%w) {scales=[0.01]}
+      %y: f32[0,3] = MatMul(%a, %b))"));
+}
+
 TEST(FoldQuantization, ConcatenatesCodesAndRequantisesOnlyPartsOfAnotherScale) {
   EXPECT_EQ(work_in(cat(source, R"(
                 %v: s8[1,4,5,6]
