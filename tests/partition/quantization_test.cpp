@@ -68,6 +68,14 @@ TEST(Quantization, AResidualHasAScaleOfItsOwn) {
                  {{y.id, {97, 100}}});
 }
 
+TEST(Quantization, OneScaleServesCompressedWeightsOfSeveralWidths) {
+  Builder b;
+  const auto x = b.input(f32, {2, 32});
+  for (const int64_t columns : {3, 14, 1})
+    b.matmul(x, b.dequantize(b.constant(s8, {32, columns}), 0.01F, 3));
+  expect_matches_reference(b.finish());
+}
+
 TEST(Quantization, KeepsNoFloatCopyOfCompressedWeights) {
   constexpr int64_t depth = 256;
   constexpr int64_t columns = 128;

@@ -235,7 +235,10 @@ std::vector<Packing> CompressedWeights::packings(const Problem& problem) const {
   const auto packing = [&](size_t input, DataType type) {
     auto packer = std::make_shared<PackKernel>(problem, input, *this, type);
     const size_t bytes = bytes_of(type, packer->elements());
-    return Packing{input, cat(panels, " panels of ", width, " ", type, " for ", groups, " groups"),
+    // One scale may serve products of any width, and fills only their own columns.
+    return Packing{input,
+                   cat(problem.outputs[0].shape.back(), " columns in panels of ", width, " ", type,
+                       " for ", groups, " groups"),
                    bytes, std::move(packer)};
   };
   return {packing(codes_input, s32), packing(scales_input, f32),

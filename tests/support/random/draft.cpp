@@ -87,6 +87,12 @@ Tensor Draft::leaf(DataType type, const Dims& shape, bool is_constant) {
   return result;
 }
 
+Tensor Draft::weights(DataType type, const Dims& shape) {
+  for (const Tensor& earlier : weights_)
+    if (earlier.type == type && earlier.shape == shape && strays(8)) return earlier;
+  return weights_.emplace_back(leaf(type, shape, !strays(6)));
+}
+
 std::optional<Tensor> Draft::maybe_bias(DataType type, int64_t channels) {
   return one_in(2) ? std::optional(weights(type, {channels})) : std::nullopt;
 }

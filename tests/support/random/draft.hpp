@@ -61,8 +61,8 @@ class Draft : public Builder {
 
   /// A new input or constant.
   Tensor fresh(DataType type, const Dims& shape) { return leaf(type, shape, one_in(2)); }
-  /// The same, but seldom other than constant.
-  Tensor weights(DataType type, const Dims& shape) { return leaf(type, shape, !strays(6)); }
+  /// The same, but seldom other than constant, and at times one that an earlier op has too.
+  Tensor weights(DataType type, const Dims& shape);
   Tensor variable(DataType type, const Dims& shape) { return leaf(type, shape, strays(20)); }
   std::optional<Tensor> maybe_bias(DataType type, int64_t channels);
   /// A float or boolean scalar that is part of the graph.
@@ -77,6 +77,7 @@ class Draft : public Builder {
   Tensor leaf(DataType type, const Dims& shape, bool is_constant);
 
   std::mt19937 random_;
+  std::vector<Tensor> weights_;
   bool plain_;
   bool large_;
 };
