@@ -14,6 +14,14 @@ set_source_files_properties(support/answers.cpp PROPERTIES
 set_source_files_properties(support/conditioning.cpp support/guarded.cpp support/guarded_run.cpp
                             PROPERTIES COMPILE_OPTIONS -O2)
 
+# Adds the test <folder>_<name>, which runs the folder's tests that `filter` picks once more, with
+# the further arguments in the environment. OpenMP and oneDNN read theirs only once in a process.
+function(tenon_rerun folder name filter)
+  add_test(NAME ${folder}_${name} COMMAND ${folder}_test --gtest_brief=1 --gtest_filter=${filter}
+                                          --gtest_fail_if_no_test_selected)
+  set_tests_properties(${folder}_${name} PROPERTIES ENVIRONMENT "OMP_WAIT_POLICY=passive;${ARGN}")
+endfunction()
+
 # One program, <folder>_test, for each folder of tests.
 file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM all_tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
