@@ -33,3 +33,10 @@ foreach(folder ${folders})
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
   include(${folder}/extra.cmake OPTIONAL)
 endforeach()
+
+# What other machines would run: older instruction sets, and a team that divides little evenly.
+foreach(folder kernels passes partition)
+  tenon_rerun(${folder} avx2 * ONEDNN_MAX_CPU_ISA=AVX2)
+  tenon_rerun(${folder} sse41 * ONEDNN_MAX_CPU_ISA=SSE41)
+endforeach()
+tenon_rerun(partition 3_threads * OMP_NUM_THREADS=3)

@@ -1,6 +1,7 @@
 #include "integrations/dnnl/dump.hpp"
 
 #include <atomic>
+#include <bit>
 #include <fstream>
 
 #include "integrations/dnnl/boundary.hpp"
@@ -55,7 +56,9 @@ dnnl_status_t dnnl_graph_set_dump_mode(dnnl_graph_dump_mode_t modes) {
   using namespace tenon::drop_in;
   return guarded([&] {
     constexpr unsigned known = dnnl_graph_dump_mode_graph | dnnl_graph_dump_mode_subgraph;
-    require((modes & ~known) == 0, "there is no such dump mode");
-    dump_modes() = modes;
+    // C lets a caller pass any number, which C++ may not read as the enumeration.
+    const auto bits = std::bit_cast<unsigned>(modes);
+    require((bits & ~known) == 0, "there is no such dump mode");
+    dump_modes() = bits;
   });
 }

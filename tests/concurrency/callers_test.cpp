@@ -8,6 +8,7 @@
 #include <gmock/gmock.h>
 #include <oneapi/dnnl/dnnl_graph.hpp>
 
+#include "tenon/caches.hpp"
 #include "tests/concurrency/models.hpp"
 
 namespace tenon::test {
@@ -34,10 +35,11 @@ struct Case {
 
 void disturb(Constants& constants, const Model& model, std::minstd_rand& random) {
   static const Floats unused(4);
-  switch (random() % 5) {
+  switch (random() % 6) {
     case 0: constants.clear_packed(); break;
     case 1: constants.bind({Id{1}, unused}); break;
     case 2: constants.unbind(1); break;
+    case 3: clear_caches(); break;
     default: model.bind(constants, random() % 2);
   }
   EXPECT_LT(constants.packed_bytes(), size_t{4} << 20U);
