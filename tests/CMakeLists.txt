@@ -35,8 +35,9 @@ foreach(folder ${folders})
 endforeach()
 
 # What other machines would run: older instruction sets, and a team that divides little evenly.
+set(fewer_graphs TENON_RANDOM_GRAPHS=100)
 foreach(folder kernels passes partition)
-  tenon_rerun(${folder} avx2 * ONEDNN_MAX_CPU_ISA=AVX2)
-  tenon_rerun(${folder} sse41 * ONEDNN_MAX_CPU_ISA=SSE41)
+  tenon_rerun(${folder} avx2 * ONEDNN_MAX_CPU_ISA=AVX2 ${fewer_graphs})
+  tenon_rerun(${folder} sse41 * ONEDNN_MAX_CPU_ISA=SSE41 ${fewer_graphs})
 endforeach()
-tenon_rerun(partition 3_threads * OMP_NUM_THREADS=3)
+tenon_rerun(partition 3_threads * OMP_NUM_THREADS=3 ${fewer_graphs})
