@@ -36,6 +36,14 @@ bool needs_f32(DataType type, const Dims& weights) {
   return type == DataType::bf16 && weights.size() == 5 && weights[3] == 1;
 }
 
+// oneDNN can take minutes to plan such a window.
+bool is_vast(const ir::Sliding& window) {
+  return std::ranges::any_of(
+      std::array{&window.strides, &window.dilations, &window.pads_begin, &window.pads_end},
+      [](const Dims* list) { return std::ranges::max(*list) > 1 << 16; });
+}
+constexpr const char* too_vast = "a stride, dilation or padding is past 2^16";
+
 const ir::Convolution& convolution_of(const Problem& problem) {
   const auto* transposed = std::get_if<ir::Deconvolution>(&problem.op);
   return transposed != nullptr ? *transposed : problem.as<ir::Convolution>();
@@ -115,9 +123,7 @@ Offer create_in_f32(const Problem& problem) {
 
 Offer create(const Problem& problem) {
   const Layout& weights = problem.inputs[1];
-  // oneDNN can take minutes to plan a window that is spread so far.
-  if (std::ranges::max(convolution_of(problem).window.dilations) > 1 << 16)
-    return refuse("its dilation is past 2^16");
+  if (is_vast(convolution_of(problem).window)) return refuse(too_vast);
   if (!problem.inputs[0].is_dense()) return refuse("its image is not dense and channels-last");
   if (may_overlap(weights.shape, weights.strides)) return refuse("its weights overlap");
   if (needs_f32(weights.type, weights.shape)) return create_in_f32(problem);
@@ -188,6 +194,7 @@ Layout pixels_in_use(const Problem& problem, ir::Sliding& window) {
 
 Offer create_weights_gradient(const Problem& problem) {
   ir::WeightsGradient op = problem.as<ir::WeightsGradient>();
+  if (is_vast(op.window)) return refuse(too_vast);
   if (!std::ranges::all_of(problem.inputs, &Layout::is_dense))
     return refuse("its images are not dense and channels-last");
   const std::array given{pixels_in_use(problem, op.window), problem.inputs[1]};

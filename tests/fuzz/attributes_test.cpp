@@ -1,6 +1,7 @@
+#include <algorithm>
 #include <limits>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "tenon/tenon.hpp"
 #include "tests/fuzz/seeds.hpp"
@@ -42,11 +43,19 @@ std::vector<std::vector<T>> extremes_like(const std::vector<T>& list) {
   return lists;
 }
 
+// Some kernels keep tables as long as an axis, which would take gigabytes here.
+bool has_long_axis(const LogicalTensor& tensor) {
+  return std::ranges::any_of(tensor.shape.value_or(Dims{}),
+                             [](int64_t extent) { return extent > 1 << 12; });
+}
+
 void expect_error_or_code(const Op& op) {
   Graph graph;
   try {
     graph.add(op);
-    for (const Partition& part : partition(infer_shapes(graph)))
+    const Graph inferred = infer_shapes(graph);
+    if (std::ranges::any_of(inferred.outputs(), has_long_axis)) return;
+    for (const Partition& part : partition(inferred))
       if (part.supported()) part.compile();
   } catch (const Error& error) {
     EXPECT_NE(error.status(), Status::internal) << error.what() << "\n" << to_json(graph);
@@ -69,6 +78,22 @@ TEST(ExtremeAttributes, AreRefusedOrCompiled) {
           },
           value);
     }
+  }
+}
+
+TEST(ExtremeAttributes, VastWindowsAreKeptFromOneDnn) {
+  for (const OpKind kind : {OpKind::Convolution, OpKind::ConvTranspose}) {
+    Builder g;
+    const int64_t vast = 1L << 30;
+    const bool transposed = kind == OpKind::ConvTranspose;
+    g.op(kind, {g.input(DataType::f32, {1, 16, 8}), g.input(DataType::f32, {2, 8, 8})},
+         {attr::strides({1}), attr::dilations({transposed ? vast : 1}), attr::pads_begin({0}),
+          attr::pads_end({transposed ? 0 : vast})});
+    const Partition part =
+        partition(g.finish(), Policy::max, {.disable = {"simd_convolution"}}).at(0);
+    const CompiledPartition code = part.compile();
+    EXPECT_THAT(code.kernels(), testing::Contains(testing::Field(&KernelInfo::implementation,
+                                                                 testing::StartsWith("ref"))));
   }
 }
 

@@ -16,9 +16,11 @@
 namespace tenon::fuzz {
 namespace {
 
-constexpr unsigned random_graphs = 400;
+// So many that even the rarest op is sure to be among them.
+constexpr unsigned random_graphs = 3000;
+constexpr int64_t always_compiled = 400;
 
-bool is_kept_whole(int64_t index) { return index % 50 == 1; }
+bool is_kept_whole(int64_t index) { return index < always_compiled && index % 50 == 1; }
 
 // The ops that random graphs lack.
 Graph other_ops() {
@@ -120,6 +122,10 @@ Seeds ir_seeds() {
   for (const auto& [index, graph] : std::views::enumerate(sample_graphs())) {
     std::vector<Op> ops = graph.ops();
     std::erase_if(ops, [](const Op& op) { return op.kind == OpKind::End; });
+    const auto has_seed = [&](const Op& op) {
+      return seeds.contains(seed_name(name_of(op.kind), op.inputs.size()));
+    };
+    if (index >= always_compiled && std::ranges::all_of(ops, has_seed)) continue;
     passes::Compilation compilation(ir::import_ops(ops, graph.inputs(), graph.outputs()), {});
     for (const passes::Pass& pass : passes::pipeline()) {
       add_nodes(compilation.graph, seeds);
