@@ -1,7 +1,7 @@
 #include "integrations/dnnl/dump.hpp"
 
 #include <atomic>
-#include <bit>
+#include <cstring>
 #include <fstream>
 
 #include "integrations/dnnl/boundary.hpp"
@@ -57,7 +57,8 @@ dnnl_status_t dnnl_graph_set_dump_mode(dnnl_graph_dump_mode_t modes) {
   return guarded([&] {
     constexpr unsigned known = dnnl_graph_dump_mode_graph | dnnl_graph_dump_mode_subgraph;
     // C lets a caller pass any number, which C++ may not read as the enumeration.
-    const auto bits = std::bit_cast<unsigned>(modes);
+    unsigned bits = 0;
+    std::memcpy(&bits, &modes, sizeof bits);
     require((bits & ~known) == 0, "there is no such dump mode");
     dump_modes() = bits;
   });
