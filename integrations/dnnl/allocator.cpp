@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
 #include <oneapi/dnnl/dnnl.h>
 
@@ -16,6 +17,7 @@ namespace {
 struct Engines {
   std::mutex mutex;
   std::unordered_map<dnnl_engine_t, dnnl_graph_allocator> allocators;
+  std::vector<dnnl_memory_t> pins;  // Kept, so that a client's leak checker does not report them.
 };
 
 Engines& engines() {
@@ -25,7 +27,7 @@ Engines& engines() {
 
 // Nothing tells of an engine's end, and a later one at its address would inherit its allocator.
 // A memory object holds its engine, so one that is never destroyed keeps the address taken.
-void pin(dnnl_engine_t engine) {
+dnnl_memory_t pin(dnnl_engine_t engine) {
   const dnnl_dims_t one{1};
   dnnl_memory_desc_t layout = nullptr;
   dnnl_memory_t holder = nullptr;
@@ -33,6 +35,7 @@ void pin(dnnl_engine_t engine) {
   const dnnl_status_t status = dnnl_memory_create(&holder, layout, engine, DNNL_MEMORY_NONE);
   dnnl_memory_desc_destroy(layout);
   require(status == dnnl_success, "cannot hold the engine", Status::out_of_memory);
+  return holder;
 }
 
 }  // namespace
@@ -79,8 +82,8 @@ dnnl_status_t dnnl_graph_make_engine_with_allocator(dnnl_engine_t* engine, dnnl_
   const dnnl_status_t status = dnnl_engine_create(engine, kind, index);
   if (status != dnnl_success || !allocator->is_custom()) return status;
   return guarded([&] {
-    pin(*engine);
     const std::scoped_lock lock(engines().mutex);
+    engines().pins.push_back(pin(*engine));
     engines().allocators[*engine] = *allocator;
   });
 }

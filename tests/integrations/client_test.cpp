@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 #include <thread>
 
@@ -56,6 +58,19 @@ dnnl_status_t status_of(const auto& work) {
   } catch (const dnnl::error& error) {
     return error.status;
   }
+}
+
+// Through the C API, as oneDNN's C++ wrapper leaks its handle when a compile fails.
+dnnl_status_t status_of_compile(const partition& part, const logical_tensor& input,
+                                const logical_tensor& output, const dnnl::engine& engine) {
+  const auto source = std::bit_cast<dnnl_graph_logical_tensor_t>(input);
+  const auto result = std::bit_cast<dnnl_graph_logical_tensor_t>(output);
+  std::array inputs{&source}, outputs{&result};
+  dnnl_graph_compiled_partition_t code = nullptr;
+  EXPECT_EQ(dnnl_graph_compiled_partition_create(&code, part.get()), dnnl_success);
+  const compiled_partition owner(code);
+  return dnnl_graph_partition_compile(part.get(), code, 1, inputs.data(), 1, outputs.data(),
+                                      engine.get());
 }
 
 // An allocator that counts.
@@ -195,7 +210,7 @@ TEST_F(Contract, ForeignOpsGetUnsupportedPartitionsInRunningOrder) {
   EXPECT_FALSE(parts[1].is_supported());
   EXPECT_THAT(parts[1].get_ops(), ElementsAre(1));
   EXPECT_NE(parts[0].get_id(), parts[1].get_id());
-  EXPECT_EQ(status_of([&] { parts[1].compile({b}, {c}, engine); }), dnnl_invalid_arguments);
+  EXPECT_EQ(status_of_compile(parts[1], b, c, engine), dnnl_invalid_arguments);
 }
 
 TEST_F(Contract, AnInputIsListedForEachUseAndMayBePassedOnce) {
@@ -228,7 +243,7 @@ TEST_F(Contract, CompileInfersOutputsAndChecksPorts) {
     EXPECT_EQ(code.query_logical_tensor(9).get_id(), SIZE_MAX);
   }
   const auto compiling = [&](const logical_tensor& input, const logical_tensor& output) {
-    return status_of([&] { part.compile({input}, {output}, engine); });
+    return status_of_compile(part, input, output, engine);
   };
   EXPECT_EQ(compiling(c, b), dnnl_invalid_arguments);
   EXPECT_EQ(compiling(f32(0, {2, DNNL_GRAPH_UNKNOWN_DIM}), b), dnnl_invalid_arguments);
