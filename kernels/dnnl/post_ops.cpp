@@ -93,6 +93,8 @@ class Taker {
       return true;
     }
     if (channels == 1 || !(full || per_channel || operand.elements() == 1)) return false;
+    // oneDNN finds the channel from the offset in the result, as though that had no gaps.
+    if (per_channel && !result_.is_dense()) return false;
     constexpr std::array<std::pair<Fn, algorithm>, 4> kinds{{{Fn::add, algorithm::binary_add},
                                                              {Fn::sub, algorithm::binary_sub},
                                                              {Fn::mul, algorithm::binary_mul},

@@ -51,6 +51,12 @@ TEST(DnnlMatmul, TakesAnyStrides) {
                                                          a, b, y));
 }
 
+TEST(DnnlMatmul, FindsTheChannelOfAnOperandInAResultWithGaps) {
+  expect_kernel_matches("dnnl_matmul", R"(
+      %x: f32[1,8,17,2], %w: f32[1,8,2,9]@[144,18,1,2], %s: f32[], %c: f32[9]
+      %y: f32[1,8,17,9]@[1368,171,10,1] = matmul(%x, %w, %s, %c) {post=[mul(_, $2), add(_, $3)]})");
+}
+
 TEST(DnnlMatmul, KeepsNanAndInfinityThroughActivations) {
   for (const char* post : {"relu", "clamp(_, 0, 6)", "max(_, 0)", "min(_, 0)", "exp", "gelu_erf",
                            "sigmoid", "tanh", "swish", "hard_swish", "abs", "leaky_relu(_, 0.3)"})
