@@ -26,6 +26,10 @@ Operand forward_result(Formula& f, Fn forward, Operand x, const Site& op) {
 
 Operand sigmoid_slope(Formula& f, Operand y) { return f(Fn::mul, y, f(Fn::sub, 1, y)); }
 Operand tanh_slope(Formula& f, Operand y) { return f(Fn::sub, 1, f(Fn::square, y)); }
+// The slope of sigmoid at `factor * x`. It is even, and on the negative side nothing cancels.
+Operand sigmoid_slope_at(Formula& f, Operand x, float factor) {
+  return sigmoid_slope(f, f(Fn::sigmoid, f(Fn::mul, f(Fn::abs, x), -factor)));
+}
 
 Operand abs(Formula& f, Operand x, Operand dy, const Site& /*op*/) {
   return if_greater(f, x, 0, dy, if_greater(f, 0, x, f(Fn::sub, 0, dy)));
@@ -37,13 +41,14 @@ Operand relu(Formula& f, Operand x, Operand dy, const Site& /*op*/) {
   return if_greater(f, x, 0, dy);
 }
 Operand sigmoid(Formula& f, Operand x, Operand dy, const Site& op) {
-  return f(Fn::mul, dy, sigmoid_slope(f, forward_result(f, Fn::sigmoid, x, op)));
+  return f(Fn::mul, dy, op[attr::use_dst] ? sigmoid_slope(f, x) : sigmoid_slope_at(f, x, 1));
 }
 Operand sqrt(Formula& f, Operand x, Operand dy, const Site& op) {
   return f(Fn::div, dy, f(Fn::mul, forward_result(f, Fn::sqrt, x, op), 2));
 }
 Operand tanh(Formula& f, Operand x, Operand dy, const Site& op) {
-  return f(Fn::mul, dy, tanh_slope(f, forward_result(f, Fn::tanh, x, op)));
+  return f(Fn::mul, dy,
+           op[attr::use_dst] ? tanh_slope(f, x) : f(Fn::mul, sigmoid_slope_at(f, x, 2), 4));
 }
 Operand soft_plus(Formula& f, Operand x, Operand dy, const Site& op) {
   return f(Fn::mul, dy, f(Fn::sigmoid, f(Fn::mul, x, op[attr::beta])));

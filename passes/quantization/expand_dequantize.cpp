@@ -29,8 +29,11 @@ ir::ValueId expand(ir::Rewriter& out, ir::ValueId result) {
       *parameter = out.reshape(*parameter, out[*parameter].elements() == 1 ? Dims() : grouped);
   }
   ir::Formula f;
-  const ir::Operand real =
+  ir::Operand real =
       dequantized(f, out.graph(), f.input(out.reshape(codes.id, shape)), codes.scale, codes.zero);
+  // Fused users must see what the others read from memory, or a value less its mean is not zero.
+  if (const DataType type = out[result].type; type != DataType::f32)
+    real = f(type == DataType::bf16 ? ir::Fn::to_bf16 : ir::Fn::to_f16, real);
   return out.reshape(out.add(f, real, {out[result].type, shape}), out[result].shape);
 }
 

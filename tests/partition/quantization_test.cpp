@@ -76,6 +76,14 @@ TEST(Quantization, OneScaleServesCompressedWeightsOfSeveralWidths) {
   expect_matches_reference(b.finish());
 }
 
+TEST(Quantization, EveryUserOfACastDequantizeSeesItRounded) {
+  Builder b;
+  const auto codes = b.input(s8, {4, 8});
+  const auto x = b.cast(b.dequantize(codes, 1.2345F), bf16);
+  const auto y = b.subtract(x, b.op(OpKind::ReduceMax, {b.output(x)}, {attr::axes({0})}));
+  expect_outputs(b.finish(), {{codes.id, {99}}}, {{y.id, {0}}});
+}
+
 TEST(Quantization, KeepsNoFloatCopyOfCompressedWeights) {
   constexpr int64_t depth = 256;
   constexpr int64_t columns = 128;

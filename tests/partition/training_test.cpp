@@ -77,6 +77,15 @@ TEST(Gradients, OfGeluHoldAtZeroAndFarOut) {
   }
 }
 
+TEST(Gradients, OfSigmoidAndTanhKeepTheirDigitsWhereTheySaturate) {
+  for (const OpKind kind : {SigmoidBackward, TanhBackward}) {
+    Builder g;
+    const auto x = g.input(f32, {2});
+    g.op(kind, {x, g.input(f32, {2})}, {attr::use_dst(false)});
+    expect_matches_reference(g.finish(), {{x.id, {18, -18}}});
+  }
+}
+
 TEST(Gradients, OfSoftmaxMatchFiniteDifferences) {
   for (const auto& [forward, backward] :
        {std::pair{SoftMax, SoftMaxBackward}, {LogSoftmax, LogSoftmaxBackward}}) {

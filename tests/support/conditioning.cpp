@@ -23,10 +23,15 @@ constexpr double f16_error = 0x1p-11;
 bool is_half(DataType type) { return type == bf16 || type == f16; }
 bool is_float(DataType type) { return type == f32 || is_half(type); }
 
-// The code of NaN is unspecified, and so is all that is made from it.
+// The code of NaN is unspecified, as is whether the zeros of padding are multiplied by an infinity,
+// and so is all that is made from either.
 bool is_unspecified(const Op& op, const tools::Values& values) {
   const auto is_known = [&](const LogicalTensor& input) { return values.contains(input.id); };
   if (!std::ranges::all_of(op.inputs, is_known)) return true;
+  if (op.kind == ConvolutionBackwardWeights || op.kind == ConvTransposeBackwardWeights) {
+    const Array& factors = values.at(op.inputs[op.kind == ConvolutionBackwardWeights ? 1 : 0].id);
+    return !std::ranges::all_of(factors.data, [](double value) { return std::isfinite(value); });
+  }
   if (op.kind != Quantize && op.kind != DynamicQuantize) return false;
   return std::ranges::any_of(op.inputs, [&](const LogicalTensor& input) {
     const bool is_scale = input.id != op.inputs[0].id;
@@ -99,6 +104,8 @@ class NoisyReference {
       if (is_float(input.type) && !is_exact(op.kind) && !is_boxes) disturb(operand, f32_error);
     }
     if (int8_activations_ && op.kind == MatMul) round_rows_to_bytes(operands[0]);
+    // Those products take the zero point off after summing, so a code that equals it leaves a rest.
+    if (int8_activations_ && op.kind == DynamicDequantize) disturb(operands[0], f32_error);
     return operands;
   }
 

@@ -8,7 +8,7 @@
 namespace tenon::test {
 
 /// For each output, the largest relative error that rounding errors in the ops gave in some tries.
-/// It is infinite for one that depends on the code of a NaN, which is unspecified.
+/// It is infinite for one that depends on something unspecified, such as the code of a NaN.
 std::map<Id, double> rounding_errors(const Graph& graph, const tools::Tensors& inputs,
                                      const tools::Values& expected, int tries,
                                      bool int8_activations = false);

@@ -1,6 +1,7 @@
 #include "tests/support/random/trial.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "interface/text.hpp"
@@ -91,7 +92,9 @@ std::string Trial::judge(const tools::Values& outputs, const Options& options) {
       rounding_errors_ = rounding_errors(graph_, inputs_, expected_, 24, options.int8_activations);
     }
     const double explained = rounding_errors_.at(comparison.output);
-    if (!(comparison.error <= 3 * explained))
+    // Where rounding leaves no digit, the size of the error is a matter of chance.
+    const bool is_all_noise = explained >= 1 && std::isfinite(comparison.error);
+    if (!is_all_noise && !(comparison.error <= 3 * explained))
       return cat(to_string(comparison), "; rounding explains ", explained);
     ill_conditioned_ = true;
   }
