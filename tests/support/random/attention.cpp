@@ -71,7 +71,7 @@ Tensor weigh(Draft& d, Tensor scores) {
   if (d.one_in(2)) scores = masked(d, scores);
   const Attributes attributes{attr::axis(d.strays(10) ? d.axis_of(scores) : -1),
                               attr::mode(d.pick({"none", "inf_as_zero"}))};
-  const Tensor weights = d.results(d.strays(12) ? 2 : 1, SoftMax, {scores}, attributes)[0];
+  Tensor weights = d.results(d.strays(12) ? 2 : 1, SoftMax, {scores}, attributes)[0];
   if (!d.strays(8)) return weights;
   return d.one_in(2) ? dropout(d, weights) : unary(d, weights);
 }
@@ -104,7 +104,7 @@ Tensor with_heads(Draft& d, const Tensor& x, int64_t copies) {
     return repeated(d, side(d, x.type, shape), copies);
   };
   const Tensor keys = shared(width);
-  const Tensor y = attend(d, queries, keys, shared(d.one_in(4) ? 1 + d.below(20) : width));
+  Tensor y = attend(d, queries, keys, shared(d.one_in(4) ? 1 + d.below(20) : width));
   if (rank(y) != 4 || d.one_in(2)) return y;
   const Dims& shape = *y.shape;
   return d.reshape(d.transpose(y, {0, 2, 1, 3}), {shape[0], shape[2], shape[1] * shape[3]});

@@ -56,9 +56,9 @@ Tensor binary_convolution(Draft& d, const Tensor& x) {
   const Tensor source =
       has_windows(x) ? x : d.variable(x.type, {1, 1 + d.below(9), 5, d.pick({7, 32, 33, 70})});
   const Image image = d.as_image(source);
-  const Tensor bits =
-      x.type == u1 ? source
-                   : d.op(Binarize, {source, d.fresh(f32, {image.channels})}, {image.format()});
+  Tensor bits = x.type == u1
+                    ? source
+                    : d.op(Binarize, {source, d.fresh(f32, {image.channels})}, {image.format()});
   if (x.type != u1 && d.one_in(6)) return bits;
   const Filter filter = filter_over(d, image, false, 1);
   Attributes attributes{attr::value(d.pick({0.0F, 1.0F, -1.0F, 0.5F}))};
@@ -86,7 +86,7 @@ Tensor layer(Draft& d, const Tensor& x, bool channels_last, int64_t side, int64_
                               attr::dilations(around(1)),
                               attr::pads_begin(around(pad)),
                               attr::pads_end(around(pad))};
-  const Tensor y = d.convolution(x, weights, d.maybe_bias(x.type, outputs), attributes);
+  Tensor y = d.convolution(x, weights, d.maybe_bias(x.type, outputs), attributes);
   if (d.one_in(3)) return d.clamp(d.one_in(2) ? per_channel(d, y, image) : y, 0, 6);
   if (d.one_in(2)) return y;
   const Tensor result = epilogue(d, y);
