@@ -187,7 +187,7 @@ struct Unpool {
 
 /// For each box, the part of an image that it covers, at the size of the output.
 struct RoiPool {
-  float scale = 1;        ///< From the boxes' coordinates to pixels.
+  float scale = 1;        ///< Multiplies the boxes' coordinates.
   bool bilinear = false;  ///< Else each bin gives its largest element.
 
   static constexpr std::string_view name = "roi_pool";

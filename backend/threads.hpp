@@ -35,7 +35,7 @@ void fork(int threads, std::int64_t tasks, RangeFunction function, const void* b
 
 /// Calls `body(task, thread)` for each task, with `thread` below `threads` and `tasks`. Each thread
 /// takes one run of consecutive tasks, so that consecutive kernels find their data in the same
-/// core's cache. The body must not throw.
+/// core's cache. If bodies throw, one of their exceptions reaches the caller.
 template <class Body>
 void parallel_for(int threads, std::int64_t tasks, const Body& body) {
   const auto run = [](const void* erased, std::int64_t begin, std::int64_t end, int thread) {

@@ -6,9 +6,6 @@
 
 namespace tenon::passes {
 
-/// Gives the parts of each concat the strides of the whole, where that slows no op down.
-void concat_in_place(Compilation& compilation);
-
 struct PlaceInWhole {
   ir::ValueId whole;  ///< The outermost, where concats are nested.
   size_t offset = 0;  ///< In bytes.

@@ -1,11 +1,10 @@
 // Where only a slice of a result is used, computes only that. A classifier that reads one token, or
 // a decoder that reads the last, is then spared most of its final layer.
 
-#include "passes/narrow_work.hpp"
-
 #include <algorithm>
 #include <ranges>
 
+#include "passes/passes.hpp"
 #include "patterns/vocabulary.hpp"
 
 namespace tenon::passes {

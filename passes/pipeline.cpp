@@ -4,8 +4,6 @@
 #include "backend/threads.hpp"
 #include "interface/text.hpp"
 #include "kernels/processor.hpp"
-#include "passes/concat_in_place.hpp"
-#include "passes/narrow_work.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::passes {

@@ -145,6 +145,15 @@ struct Codec<DataType::s32> {
 };
 
 template <>
+struct Codec<DataType::s16> {
+  using Raw = std::int16_t;
+  static HWY_INLINE Vec decode(VecOf<Raw> raw) { return SmallInteger<Raw>::decode(raw); }
+  static HWY_INLINE VecOf<Raw> encode(Vec x) {
+    return hn::DemoteTo(Lanes<Raw>(), Codec<DataType::s32>::encode(x));
+  }
+};
+
+template <>
 struct Codec<DataType::boolean> {
   using Raw = std::uint8_t;
   static HWY_INLINE Vec decode(VecOf<Raw> raw) {

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/pool_row.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/s16_codec-inl.hpp"
+#include "kernels/simd/codecs-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::simd::HWY_NAMESPACE {

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/tile_transfers.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/s16_codec-inl.hpp"
+#include "kernels/simd/codecs-inl.hpp"
 #include "kernels/simd/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

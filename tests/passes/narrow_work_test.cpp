@@ -1,5 +1,3 @@
-#include "passes/narrow_work.hpp"
-
 #include "tests/support/rewrite.hpp"
 
 namespace tenon::test {
