@@ -109,7 +109,8 @@ bool is_known_to_onednn(const Op& op) {
   };
   const bool per_row =
       op.attributes.find(attr::qtype.name) != nullptr && op.attributes[attr::qtype] == "per_row";
-  return std::ranges::contains(shared_kinds, op.kind) && !per_row &&
+  const bool over_several_axes = op.kind == LayerNormBackward && op.inputs.back().shape->size() > 1;
+  return std::ranges::contains(shared_kinds, op.kind) && !per_row && !over_several_axes &&
          std::ranges::none_of(op.inputs, is_own) && std::ranges::none_of(op.outputs, is_own);
 }
 

@@ -48,7 +48,7 @@ bool stock_is_wrong_for(const Op& op) {
     case SoftMaxBackward:
     case AvgPoolBackward:
     case MaxPoolBackward: return *op.outputs[0].strides != dense_strides(*op.outputs[0].shape);
-    case LayerNormBackward: return !all_row_major(op.inputs, 1);
+    case LayerNormBackward: return !is_row_major(op.inputs[1]);
     case ConvolutionBackwardWeights:
       return op.inputs[0].type == DataType::bf16 || !is_row_major(op.outputs[0]);
     case ConvTransposeBackwardWeights:
